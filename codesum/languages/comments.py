@@ -1,0 +1,85 @@
+"""Reading and writing doc comments that stand above their function."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from codesum.languages.base import Hold
+from codesum.languages.syntax import Comment, Finding, Syntax
+
+_LICENCE = re.compile(
+    r"^\W*(?:(?i:copyright):?\s+(?:\([cC]\)|©|\d|[A-Z])|©|\([cC]\) \w|SPDX-License-Identifier"
+    r"|(?:Licensed|Released|Distributed) under|(?:The )?MIT Licen[cs]e)"
+    r"|@(?:licen[cs]e|copyright)\b",
+    re.MULTILINE,
+)
+_SIGNATURE_TAG = re.compile(r"@(?:param|returns?)\b")
+_BLOCK_MARGIN = re.compile(r"^[ \t]*\*+ ?", re.MULTILINE)
+SHARED_LINE = Hold("shares its line with other code, so a comment cannot stand above it")
+
+
+def is_licence(text: str) -> bool:
+    """Tell whether a comment is a licence header rather than a function's doc."""
+    return bool(_LICENCE.search(text)) and not _SIGNATURE_TAG.search(text)
+
+
+def block_text(comment: str) -> str:
+    """Return what a `/* */` comment says, without its frame."""
+    return _BLOCK_MARGIN.sub("", comment[2:-2].strip("*")).strip()
+
+
+def find_doc_block(
+    syntax: Syntax, start: int, inner: Iterable[int], directive: re.Pattern[str], unrelated: str
+) -> Finding:
+    """Find the `/** */` doc of the declaration at `start`, or the place for one.
+
+    A doc may also stand before any `inner` offset, such as one that follows the decorators.
+    `directive` matches comments that act on the next line; a new doc goes above those.
+    `unrelated` matches blocks that describe something else, such as the file.
+    """
+    above = list(syntax.comments_before(start))
+    hold = None
+    for comment in (*(c for offset in inner for c in syntax.comments_before(offset)), *above):
+        if not comment.text.startswith("/**") or comment.text == "/**/":
+            continue
+        text = block_text(comment.text)
+        if is_licence(text) or re.search(unrelated, text):
+            break
+        if any(re.search(r"\w", line) and not directive.search(line) for line in text.split("\n")):
+            return Finding(text)
+        if comment.attached and not comment.text.startswith("/***"):
+            hold = Hold("has a doc block with no description; a second block would compete with it")
+    for comment in above:
+        if comment.attached and directive.search(comment.text):
+            same_line = syntax.line(comment.start) == syntax.line(start)
+            start = comment.start if comment.starts_line or same_line else start
+    return Finding(None, syntax.slot_above(start), hold)
+
+
+def attached_lines(syntax: Syntax, start: int) -> list[Comment]:
+    """Return the comments on the lines directly above an offset, top first."""
+    if not syntax.starts_line(start):
+        return []
+    run = []
+    for comment in syntax.comments_before(start):
+        if not (comment.attached and comment.starts_line):
+            break
+        run.append(comment)
+    return run[::-1]
+
+
+def wrap(text: str, width: int, margin: str = "") -> list[str]:
+    """Break text into lines at spaces only, each behind the margin."""
+    room = max(width - len(margin), 30)
+    lines = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
+    return [margin + line for line in lines]
+
+
+def render_block(text: str, width: int, inline: bool) -> list[str]:
+    """Return text that is already escaped as a `/** */` comment."""
+    return [f"/** {text} */"] if inline else ["/**", *wrap(text, width, " * "), " */"]
+
+
+def without_tags(text: str) -> str:
+    """Remove the marks that would make a tool read a word as a tag or a bundler hint."""
+    return re.sub(r"(?<![\w@])@+(?=\S)|[@#]+(?=__)", "", text)

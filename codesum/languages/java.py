@@ -1,0 +1,96 @@
+"""Java: Javadoc."""
+
+import html
+import re
+from collections.abc import Iterator
+
+import tree_sitter_java
+from tree_sitter import Node
+
+from codesum.languages.base import Access, Function
+from codesum.languages.comments import attached_lines, find_doc_block, render_block
+from codesum.languages.syntax import Finding, Mend, Syntax, blank, span
+
+_TYPES = frozenset(
+    f"{kind}_declaration" for kind in ("class", "interface", "enum", "record", "annotation_type")
+)
+_METHODS = frozenset(
+    {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
+)
+_DIRECTIVE = re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore")
+
+WIDTH = 100
+FRAMES = ["class _ {\n%s\n}"]
+MENDS: list[Mend] = [
+    blank(rb"(@[\w.]+(?:\([^()]*\))?)\s*\.\.\."),  # An annotation on varargs.
+    blank(rb"\bimport (module) "),
+    blank(rb"\b(?:case|instanceof) +(final |(?:\w+\.)+(?=\w+\())"),  # Patterns.
+    blank(rb"\bcase +\w+ +_((?:\s*,\s*\w+ +_)+)"),
+    blank(rb"[;{}]\s*(this|super)\s*\(", b"x"),  # Statements before a constructor call.
+]
+
+
+def grammar(suffix: str) -> object:
+    """Return the Java grammar."""
+    return tree_sitter_java.language()
+
+
+def functions(syntax: Syntax) -> Iterator[Function]:
+    """Find the methods and constructors of named types that are not local."""
+    return _walk(syntax, syntax.root, (), Access.PUBLIC, public_by_default=False)
+
+
+def _walk(
+    syntax: Syntax, parent: Node, scope: tuple[str, ...], access: Access, public_by_default: bool
+) -> Iterator[Function]:
+    for node in parent.named_children:
+        if node.type in ("enum_body_declarations", "ERROR"):
+            yield from _walk(syntax, node, scope, access, public_by_default)
+        at = node.child_by_field_name("name")
+        if at is None or not (node.type in _TYPES or node.type in _METHODS):
+            continue
+        name = syntax.text(at)
+        modifiers = node.children[0].children if node.children[0].type == "modifiers" else []
+        keywords = {modifier.type for modifier in modifiers}
+        if node.type in _TYPES:
+            own = max(access, Access.PRIVATE) if "private" in keywords else access
+            syntax.supertypes.setdefault(name, []).extend(_supertypes(syntax, node))
+            if body := node.child_by_field_name("body"):
+                is_interface = body.type in ("interface_body", "annotation_type_body")
+                yield from _walk(syntax, body, (*scope, name), own, is_interface)
+            continue
+        annotations = [syntax.field(m, "name") for m in modifiers if m.type.endswith("annotation")]
+        visible = keywords & {"public", "protected"} or (
+            public_by_default and "private" not in keywords
+        )
+        own = access if visible else max(access, Access.PRIVATE)
+        if {"Override", "java.lang.Override"}.intersection(annotations):
+            own = Access.EXEMPT
+        found = _find_doc(syntax, node, modifiers)
+        yield syntax.function(name, at, span(node), scope, own, found, annotations)
+
+
+def _supertypes(syntax: Syntax, node: Node) -> list[str]:
+    clauses = ("superclass", "super_interfaces", "extends_interfaces")
+    text = " ".join(syntax.text(child) for child in node.named_children if child.type in clauses)
+    return re.findall(r"\b[A-Z]\w*", re.sub(r"<[^<>]*(?:<[^<>]*>[^<>]*)*>", "", text))
+
+
+def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:
+    markdown = [
+        comment.text[3:].strip()
+        for comment in attached_lines(syntax, node.start_byte)
+        if re.match(r"///(?!/)", comment.text)
+    ]
+    if any(markdown):
+        return Finding("\n".join(markdown))
+    # javadoc ignores a block below an annotation, but its author has documented the method.
+    inner = [child.start_byte for child in (*modifiers[1:], *node.children[1:3])]
+    return find_doc_block(syntax, node.start_byte, inner, _DIRECTIVE, unrelated=r"@file\b")
+
+
+def render(summary: str, width: int, inline: bool) -> list[str]:
+    """Return Javadoc in ASCII, since the compiler's source encoding is unknown."""
+    text = html.escape(summary, quote=False).replace("@", "&#64;").replace("*/", "*&#47;")
+    text = text.replace("\\u", "&#92;u").encode("ascii", "xmlcharrefreplace").decode()
+    return render_block(re.sub(r"`([\w.()\[\] -]+)`", r"{@code \1}", text), width, inline)

@@ -1,0 +1,70 @@
+"""The one extractor that `check`, `annotate`, `mine` and `summarize` share."""
+
+import re
+
+from codesum import languages
+from codesum.errors import CodesumError
+from codesum.languages.base import Function, Outline
+from codesum.languages.source import Source, decode
+from codesum.languages.syntax import Syntax
+
+
+def outline_of(raw: bytes, suffix: str) -> Outline:
+    """Outline a file's bytes. Generated and minified files have no functions."""
+    try:
+        source = decode(raw, suffix)
+    except CodesumError as error:
+        return Outline([], {}, str(error))
+    return Outline([], {}) if source.is_machine_made() else outline(Syntax(source))
+
+
+def outline(syntax: Syntax) -> Outline:
+    """Outline a parsed file."""
+    try:
+        found = languages.load(syntax.source.language).functions(syntax)
+        functions = sorted(found, key=lambda function: (function.line, function.column))
+    except RecursionError:
+        return Outline([], {}, "nested too deeply to read")
+    return Outline(functions, syntax.supertypes, _problem(syntax, functions))
+
+
+def _problem(syntax: Syntax, functions: list[Function]) -> str | None:
+    line = syntax.error_line()
+    marker = b"\n=======" in syntax.bytes and re.search(rb"(?m)^<{7} ", syntax.bytes)
+    # Ruby's grammar can take a conflict marker for a heredoc and see no error.
+    if marker and (line or syntax.source.suffix == ".rb"):
+        return f"unresolved merge conflict at line {syntax.line(marker.start())}"
+    if line:
+        return f"syntax error near line {line}, so the file was not fully checked"
+    for function in functions:
+        if "\ufffd" in function.name:
+            return f"the name on line {function.line} is not UTF-8; save the file as UTF-8"
+    return None
+
+
+def bare_function(language: str, code: str) -> Function:
+    """Read one function given with no file around it, as corpora give them."""
+    suffixes = languages.SUFFIXES[language][:1]
+    if languages.family(language) == "javascript":
+        suffixes = (".js", ".ts", ".tsx")
+    best = None
+    for suffix in suffixes:
+        for frame in languages.load(language).FRAMES:
+            text = (frame % code).encode(errors="replace")
+            found = outline(Syntax(Source(suffix, text, text, "utf-8")))
+            if found.functions and (best is None or not found.problem):
+                best = found.functions[0]
+                if not found.problem:
+                    return _unframed(best, language)
+    if best:
+        # Error recovery may have cut the function short.
+        return _unframed(best if best.doc else best._replace(code=code), language)
+    called = re.search(r"\b(?!func\b|function\b)(\w+) ?\(", code[:1000])
+    return Function(language, called[1] if called else "", code)
+
+
+def _unframed(function: Function, language: str) -> Function:
+    code = function.code.removeprefix("module.exports = ")
+    anonymous = function.name == "default" and languages.family(language) == "javascript"
+    scope = tuple(name for name in function.scope if name != "_")
+    return Function(language, "" if anonymous else function.name, code, scope, function.doc)

@@ -1,0 +1,64 @@
+"""From a doc comment to its summary sentence, and from a summary to what is written."""
+
+import html
+import re
+
+from codesum.languages.base import Function
+
+_SECTION = re.compile(
+    r"\n\s*(?:\n|@\w|:\w[\w ]*:|>>>|[-=~]{3}|[-*] |```|\.\. |<(?:p|pre|ul|ol|br)\b|TODO\b"
+    r"|(?:Args|Arguments|Param(?:eter)?s|Returns?|Raises|Yields|Examples?|Notes?|Usage|See)(?::|\s*\n))"
+    r"|\s@(?:param|returns?|throws|see|since|deprecated)\b|<(?:p|br) ?/?>"
+)
+_LEAD_IN = re.compile(
+    r"(?:\s|<p>|@(?:brief|summary|desc(?:ription)?)\b:?|(?:Public|Internal|Private|Summary):"
+    r"|[-=#*]{3,})*"
+)
+_MARKUP = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\{@link\w* +[^\s{}()|]+(?:\([^()]*\))?[ |]+([^{}]+)\}", r"\1"),
+        (r"\{@(?:link\w*|see|code|literal|value) +#?([^{}]*?) *\}", r"\1"),
+        (r"\[([^\[\]]+)\](?:\([^()]*\)|\{@link[^{}]*\})", r"\1"),
+        (r":[\w:]+:`[~.!]*([^`<]+?)(?: *<[^`]*)?`", r"\1"),
+        (r"</?(?:a|b|i|p|em|tt|var|code|span|strong|su[bp])(?: [^<>]*)?>", ""),
+        (r"(?<!\S)(\+|\*{1,2}|_)(\S+?)\1(?![\w*+])", r"\2"),
+        (r"(?<![\w\]$])(?:\{#?([A-Z\w][\w:#.?!]*)\}|\[\*?([A-Z][\w.]*)\])", r"\1\2"),
+        (r"`+", ""),
+    )
+]
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?](?=\s|$)")
+_LEADING_NAME = r"(?:\(\))?(?: (?:function|method|func))?(?: ?[-:,] | )"
+
+
+def first_sentence(function: Function) -> str:
+    """Return the first sentence of a function's doc as plain text, less any leading name."""
+    doc = (function.doc or "")[:2000].replace("\r", "")
+    doc = _LEAD_IN.sub("", doc, count=1)
+    if doc.startswith(("@", ":")):
+        return ""
+    # An unpunctuated line followed by a capital is a sentence of its own.
+    paragraph = re.split(
+        r"(?<=[a-z]{4})\n\s*(?=(?:This|The|If|It|Returns?|Used?|When|For|Note) )",
+        _SECTION.split(doc, maxsplit=1)[0],
+    )[0]
+    text = " ".join(paragraph.split())
+    for pattern, replacement in _MARKUP:
+        text = pattern.sub(replacement, text)
+    text = html.unescape(text) if ";" in text else text
+    if end := _SENTENCE_END.search(text):
+        text = text[: end.end()]
+    if function.language == "go" and text.startswith(function.name):
+        text = re.sub("^" + _LEADING_NAME, "", text[len(function.name) :], count=1)
+    text = re.sub(r"^(?:This|The) (?:method|function) (?=\w+s )", "", text)
+    return as_sentence(text)
+
+
+def as_sentence(text: str, capitalize: bool = True) -> str:
+    """Return text as one printable line with a capital and a full stop."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split()).rstrip(" :;,")
+    if not text:
+        return ""
+    if capitalize and re.match(r"[a-z]+\b(?![.(])", text):
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else text + "."
