@@ -1,0 +1,1 @@
+"""What `check` finds, and the forms in which it is printed."""

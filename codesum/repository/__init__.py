@@ -1,0 +1,1 @@
+"""Settings, file discovery, git questions and caches."""

@@ -1,0 +1,97 @@
+"""The questions that codesum asks git, one small function each."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from codesum.errors import CodesumError
+
+_REGULAR_FILE = b"100"
+
+
+class Change(NamedTuple):
+    """A path that differs from a base commit. A blob id is empty if there is no such file."""
+
+    path: Path
+    old_path: Path
+    old_blob: str
+    staged_blob: str
+    exists: bool = True
+    unmerged: bool = False
+
+
+class Repository:
+    """A git work tree."""
+
+    def __init__(self, root: Path | None) -> None:
+        if root is None:
+            raise CodesumError("--staged and --since need a git repository")
+        try:
+            import git
+        except ImportError as error:
+            raise CodesumError("--staged and --since need git on PATH") from error
+        self._root = root
+        self._git = git.Git(root)
+
+    def _ask(self, *arguments: str, may_fail: bool = False) -> bytes:
+        status, output, complaint = self._git.execute(
+            ["git", *arguments],
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+        )
+        if status and not (may_fail and status == 1):
+            raise CodesumError(f"git {arguments[0]}: {complaint}")
+        return output
+
+    def commit(self, ref: str) -> str:
+        """Return the commit that a ref names, or nothing."""
+        arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self._ask(*arguments, may_fail=True).decode()
+
+    def merge_base(self, ref: str) -> str:
+        """Return where HEAD left a ref; before the first commit, the empty tree."""
+        head, other = self.commit("HEAD"), self.commit(ref)
+        if not head and (other or ref == "HEAD"):
+            return self._ask("hash-object", "-t", "tree", os.devnull).decode()
+        if other and (base := self._ask("merge-base", other, head, may_fail=True)):
+            return base.decode()
+        cause = f"{ref} and HEAD have no common commit" if other else f"{ref} names no commit"
+        if self._ask("rev-parse", "--is-shallow-repository") == b"true":
+            cause += (
+                " in this shallow clone; run `git fetch --unshallow`, or give actions/checkout "
+                "`fetch-depth: 0`"
+            )
+        raise CodesumError(cause)
+
+    def staged_changes(self, base: str = "") -> list[Change]:
+        """Return what the index changes from a commit, by default HEAD."""
+        return list(self._diff("--cached", *filter(None, [base])))
+
+    def working_changes(self, base: str) -> list[Change]:
+        """Return what the work tree changes from a commit, untracked files included."""
+        names = self._ask("ls-files", "--others", "--exclude-standard", "-z").split(b"\0")[:-1]
+        paths = (self._root / os.fsdecode(name) for name in names)
+        untracked = {path: Change(path, path, "", "") for path in paths if not path.is_symlink()}
+        changes = [
+            change._replace(exists=True) if untracked.pop(change.path, None) else change
+            for change in self._diff(base)
+        ]
+        return changes + list(untracked.values())
+
+    def _diff(self, *arguments: str) -> Iterator[Change]:
+        options = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff")
+        fields = iter(self._ask("diff", *options, *arguments, "--").split(b"\0")[:-1])
+        for header in fields:
+            old_mode, new_mode, old_blob, new_blob, status = header[1:].split()
+            path = old_path = self._root / os.fsdecode(next(fields))
+            if status.startswith(b"R"):
+                path = self._root / os.fsdecode(next(fields))
+            old = old_blob.decode() if old_mode.startswith(_REGULAR_FILE) else ""
+            exists = new_mode.startswith(_REGULAR_FILE)
+            yield Change(path, old_path, old, new_blob.decode(), exists, status == b"U")
+
+    def blob(self, identifier: str) -> bytes:
+        """Return a blob's bytes."""
+        return self._git.get_object_data(identifier)[3]

@@ -1,0 +1,204 @@
+"""Which project a path belongs to, and which of its files codesum reads."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from codesum import languages
+from codesum.errors import CodesumError
+from codesum.repository.settings import Settings, settings_in
+from codesum.terminal import note
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_ROOT_MARKERS = [
+    ".gitignore",
+    ".hg",
+    "pyproject.toml",
+    "setup.py",
+    "package.json",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "composer.json",
+    "Gemfile",
+]
+_SKIPPED_FOLDER = re.compile(
+    r"\..+|node_modules|bower_components|_?vendor(?:ed)?|third[-_]?party|site-packages|venv"
+    r"|externals|extlibs|__pycache__|__generated__|[Tt]ests?|__tests__|__mocks__|testdata"
+    r"|androidTest|testFixtures"
+)
+# These are ordinary package names too, so they are skipped only in a project's top folder.
+_SKIPPED_AT_TOP = frozenset({"build", "dist", "target", "spec"})
+_SKIPPED_FILE = re.compile(
+    r"(?:test_.*|.*_test|tests|conftest|.*_pb2(?:_grpc)?)\.py|.*(?:_test|\.pb)\.go"
+    r"|.*[.-](?:min|bundle)\.[cm]?js|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*\.d\.[cm]?ts"
+    r"|.*[a-z0-9]Tests?\.(?:java|php)|.*_(?:spec|test)\.rb"
+)
+
+
+def shown(path: Path) -> str:
+    """Return a path as reports give it: from the working directory, with `/`."""
+    return os.path.relpath(path).replace(os.sep, "/")
+
+
+def _patterns(lines: Iterable[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines, backend="simple")
+
+
+class Project:
+    """A root folder with its settings, and the paths in it that the user named."""
+
+    def __init__(self, root: Path, settings: Settings, loose: bool = False) -> None:
+        self.root = root
+        self.settings = settings
+        # True when nothing marks the root, so that its other files may be unrelated.
+        self.loose = loose
+        self.targets: list[Path] = []
+        self.repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
+        self._ignore_rules = cache(self._read_ignore_rules)
+
+    def files(self) -> list[Path]:
+        """Return the source files among the targets, saying which links were not followed."""
+        found: set[Path] = set()
+        for target in self.targets:
+            if target.is_dir():
+                found.update(self._walk(target, quiet=False))
+            elif self._is_wanted(target, self.root) and not self._is_link(target, quiet=False):
+                found.add(target)
+        return sorted(found, key=str)
+
+    def all_files(self) -> list[Path]:
+        """Return the source files of the whole project, whatever the targets."""
+        return [] if self.loose else sorted(self._walk(self.root, quiet=True), key=str)
+
+    def selects(self, path: Path) -> bool:
+        """Tell whether a file, which need not exist, is a source file among the targets."""
+        return any(
+            self._is_wanted(path, self.root if target == path else target)
+            for target in (path, *path.parents)
+            if target in self._target_set
+        )
+
+    @cached_property
+    def _target_set(self) -> frozenset[Path]:
+        return frozenset(self.targets)
+
+    def is_ignored(self, path: Path, is_folder: bool) -> bool:
+        """Tell whether a .gitignore above the path ignores it; the nearest one decides."""
+        text = path.as_posix() + "/" * is_folder
+        for prefix, rules in self._ignore_rules(path.parent):
+            verdict = rules.check_file(text[prefix:]).include
+            if verdict is not None:
+                return verdict
+        return False
+
+    def _read_ignore_rules(self, folder: Path) -> "list[tuple[int, GitIgnoreSpec]]":
+        at_top = folder in (self.repository or self.root, folder.parent)
+        names = (".gitignore", ".git/info/exclude") if at_top else (".gitignore",)
+        rules = []
+        for file in filter(Path.is_file, map(folder.joinpath, names)):
+            lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
+            # git passes over a pattern that ends in a lone backslash; pathspec would raise.
+            lines = [line for line in lines if re.match(r"!?[^#!\s].*(?<!\\)$", line.rstrip())]
+            if lines:
+                rules.append((len(folder.as_posix().rstrip("/")) + 1, _patterns(lines)))
+        return rules if at_top else rules + self._ignore_rules(folder.parent)
+
+    @cached_property
+    def _excludes(self) -> "GitIgnoreSpec":
+        try:
+            return _patterns(glob.removeprefix("./") for glob in self.settings.exclude)
+        except ValueError as error:
+            raise CodesumError(f"bad exclude pattern: {error}") from error
+
+    def _admits(self, path: Path, is_folder: bool) -> bool:
+        if is_folder:
+            at_top = path.name in _SKIPPED_AT_TOP and path.parent == self.root
+            if at_top or _SKIPPED_FOLDER.fullmatch(path.name):
+                return False
+        elif _SKIPPED_FILE.fullmatch(path.name) or not self._is_source(path):
+            return False
+        if self.settings.exclude:
+            relative = path.relative_to(self.root).as_posix() + "/" * is_folder
+            if self._excludes.match_file(relative):
+                return False
+        return not self.is_ignored(path, is_folder)
+
+    def _is_source(self, path: Path) -> bool:
+        return languages.BY_SUFFIX.get(path.suffix) in self.settings.languages
+
+    def _is_wanted(self, file: Path, top: Path) -> bool:
+        folders = file.parents[: len(file.parts) - len(top.parts) - 1]
+        return self._admits(file, False) and all(self._admits(f, True) for f in folders)
+
+    def _is_link(self, path: Path, quiet: bool) -> bool:
+        """Links are never followed; a file that one names inside the project is found anyway."""
+        if not path.is_symlink():
+            return False
+        target = Path(os.path.realpath(path))
+        if not quiet and not (target.is_relative_to(self.root) and target.exists()):
+            note(f"{shown(path)}: skipped, a link that is broken, loops or leaves the project")
+        return True
+
+    def _walk(self, top: Path, quiet: bool) -> Iterator[Path]:
+        pending = [top]
+        while pending:
+            folder = pending.pop()
+            with os.scandir(folder) as scan:
+                entries = {entry.name: entry for entry in scan}
+            is_submodule = ".git" in entries and self.repository is not None
+            if folder != top and (is_submodule or "pyvenv.cfg" in entries):
+                continue
+            for name, entry in entries.items():
+                path = folder / name
+                if entry.is_symlink():
+                    if self._admits(path, path.is_dir()):
+                        self._is_link(path, quiet)
+                elif entry.is_dir():
+                    if self._admits(path, True):
+                        pending.append(path)
+                elif entry.is_file() and self._admits(path, False):
+                    yield path
+
+
+def projects_of(paths: Sequence[Path]) -> list[Project]:
+    """Group the paths that the user named by the project that each belongs to."""
+    projects: dict[Path, Project] = {}
+    enclosing = cache(_enclosing)
+    for path in paths:
+        if not os.path.lexists(path):
+            raise CodesumError(f"{path}: no such file or folder")
+        is_folder = path.is_dir()
+        target = path.resolve() if is_folder else path.parent.resolve() / path.name
+        project = enclosing(target if is_folder else target.parent)
+        if is_folder and (project.loose or _is_ignored_tree(project, target)):
+            project = Project(target, Settings())
+            project.repository = None
+        projects.setdefault(project.root, project).targets.append(target)
+    return list(projects.values())
+
+
+def _is_ignored_tree(project: Project, folder: Path) -> bool:
+    """A folder that its repository ignores, yet the user names, is a project of its own."""
+    below_root = (folder, *folder.parents)[: len(folder.parts) - len(project.root.parts)]
+    return any(project.is_ignored(part, True) for part in below_root)
+
+
+def _enclosing(start: Path) -> Project:
+    folders = (start, *start.parents)
+    for folder in folders:
+        settings = settings_in(folder)
+        if settings or (folder / ".git").exists():
+            return Project(folder, settings or Settings())
+    for folder in folders:
+        if folder != Path.home() and any((folder / name).exists() for name in _ROOT_MARKERS):
+            return Project(folder, Settings())
+    here = Path.cwd()
+    return Project(here if here in folders else start, Settings(), loose=True)

@@ -1,0 +1,130 @@
+"""From the command line's paths and selectors to each file's gaps."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from codesum import languages
+from codesum.errors import CodesumError
+from codesum.languages.base import Outline
+from codesum.repository.project import Project, projects_of
+from codesum.repository.survey import (
+    FileReport,
+    Surveyed,
+    report,
+    survey,
+    survey_briefly,
+    survey_bytes,
+    survey_file,
+)
+
+if TYPE_CHECKING:
+    from codesum.repository.git import Change, Repository
+
+
+class Selection(NamedTuple):
+    """What the user asked `check` or `annotate` to look at."""
+
+    paths: Sequence[Path] | None
+    staged: bool = False
+    since: str | None = None
+    hook: bool = False
+    include_private: bool = False
+    exclude: Sequence[str] | None = None
+    use_cache: bool = True
+
+    def projects(self) -> list[Project]:
+        """Return the projects of the paths, with the options laid over their settings."""
+        if self.staged + (self.since is not None) + self.hook > 1:
+            raise CodesumError("use only one of --staged, --since and --hook")
+        projects = projects_of(self.paths or [Path()])
+        for project in projects:
+            project.settings = project.settings._replace(
+                include_private=self.include_private or project.settings.include_private,
+                exclude=(*project.settings.exclude, *_from_root(self.exclude or (), project)),
+            )
+        return projects
+
+    def resolved(self, project: Project) -> "Selection":
+        """Replace `--hook` by the selector that suits the way pre-commit was run."""
+        if not self.hook:
+            return self
+        if since := os.environ.get("PRE_COMMIT_FROM_REF"):
+            return self._replace(hook=False, since=since)
+        from codesum.repository.git import Repository
+
+        staged = {change.path for change in Repository(project.repository).staged_changes()}
+        # Under --all-files or --files, some of the named files are not being committed.
+        return self._replace(hook=False, staged=staged.issuperset(project.targets))
+
+    @property
+    def only_new(self) -> bool:
+        """Whether old gaps are passed over."""
+        return self.staged or self.since is not None
+
+    def reports(self, project: Project, for_editing: bool) -> list[FileReport]:
+        """Return a report for each selected file, in path order."""
+        if self.only_new:
+            return _new_reports(project, self.since, for_editing)
+        paths = project.files()
+        files = survey(paths) if for_editing else survey_briefly(paths, self.use_cache)
+        return [report(file, project.settings) for file in files]
+
+
+def _from_root(globs: Sequence[str], project: Project) -> list[str]:
+    """A glob on the command line may be written from the root or from the working directory."""
+    root = project.root.as_posix() + "/"
+    absolute = (Path(os.path.normpath(Path.cwd() / glob)).as_posix() for glob in globs)
+    return [*globs, *("/" + glob.removeprefix(root) for glob in absolute if glob.startswith(root))]
+
+
+def _new_reports(project: Project, since: str | None, for_editing: bool) -> list[FileReport]:
+    from codesum.repository.git import Repository
+
+    repository = Repository(project.repository)
+    if since is not None:
+        changes = repository.working_changes(repository.merge_base(since))
+        return _compared(project, repository, changes, staged=False)
+    changes = repository.staged_changes()
+    reports = _compared(project, repository, changes, staged=True)
+    if merging := repository.commit("MERGE_HEAD"):
+        # What the other branch brings in is not this commit's doing.
+        theirs = _compared(project, repository, repository.staged_changes(merging), staged=True)
+        reports = _narrowed(reports, theirs)
+    if for_editing:
+        return _narrowed(_compared(project, repository, changes, staged=False), reports)
+    return reports
+
+
+def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileReport]:
+    allowed = {(r.file.path, gap.qualified_name) for r in limits for gap in r.gaps}
+    return [
+        r._replace(gaps=[gap for gap in r.gaps if (r.file.path, gap.qualified_name) in allowed])
+        for r in reports
+    ]
+
+
+def _compared(
+    project: Project, repository: "Repository", changes: "list[Change]", staged: bool
+) -> list[FileReport]:
+    from codesum.repository.novelty import new_gaps
+
+    old, files = [], []
+    # Every changed file takes part, selected or not: a function may have come from any of them.
+    for change in sorted(changes, key=lambda change: str(change.path)):
+        if change.old_blob and change.old_path.suffix in languages.BY_SUFFIX:
+            was = survey_bytes(change.old_path, repository.blob(change.old_blob))
+            old += [(change.path, function) for function in was.outline.functions]
+        if change.path.suffix not in languages.BY_SUFFIX:
+            continue
+        if change.unmerged:
+            files.append(Surveyed(change.path, b"", Outline([], {}, "unresolved merge conflict")))
+        elif change.exists and staged:
+            files.append(survey_bytes(change.path, repository.blob(change.staged_blob)))
+        elif change.exists:
+            files.append(survey_file(change.path))
+    now = [(file.path, function) for file in files for function in file.outline.functions]
+    fresh = new_gaps(old, now, project.settings)
+    reports = (report(file, project.settings) for file in files if project.selects(file.path))
+    return [r._replace(gaps=[g for g in r.gaps if (r.file.path, g) in fresh]) for r in reports]
