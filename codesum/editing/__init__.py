@@ -1,0 +1,1 @@
+"""From summaries to verified bytes, then to an atomic write or a diff."""

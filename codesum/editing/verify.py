@@ -1,0 +1,122 @@
+"""Prove that an edit added doc comments and did nothing else."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from codesum.errors import CodesumError
+from codesum.languages.base import Function
+from codesum.languages.outline import outline
+from codesum.languages.source import decode
+from codesum.languages.syntax import COMMENT_TYPES, Syntax
+
+# libcst's parser recurses natively, so a deep enough tree would end the process.
+_MAX_PYTHON_DEPTH = 400
+_Span = tuple[int, int]
+
+
+class Insertion(NamedTuple):
+    """UTF-8 text to put at an offset, to document a function."""
+
+    offset: int
+    text: bytes
+    function: Function
+
+
+def spliced(text: bytes, insertions: Sequence[Insertion]) -> bytes:
+    """Return text with insertions, which come in order of offset."""
+    pieces: list[bytes] = []
+    position = 0
+    for insertion in insertions:
+        pieces += text[position : insertion.offset], insertion.text
+        position = insertion.offset
+    return b"".join((*pieces, text[position:]))
+
+
+def _require(condition: bool, breach: str) -> None:
+    if not condition:
+        raise CodesumError(f"left as it was: the edit would {breach}. Please report this bug")
+
+
+def verify(
+    before: Syntax, result: bytes, insertions: Sequence[Insertion]
+) -> dict[Function, Function]:
+    """Map each function that now counts as documented to its new record; raise on any flaw."""
+    source = decode(result, before.source.suffix)
+    spans, shift = [], 0
+    for offset, text, _ in insertions:
+        spans.append((offset + shift, offset + shift + len(text)))
+        shift += len(text)
+    gaps = zip((0, *(end for _, end in spans)), (*(s for s, _ in spans), None), strict=True)
+    kept = b"".join(source.text[start:end] for start, end in gaps)
+    _require(source.encoding == before.source.encoding, "change the file's encoding")
+    _require(source.stored(kept) == before.source.raw, "change existing bytes")
+
+    after = Syntax(source)
+    old, new = outline(before), outline(after)
+    _require(not new.problem, "break the file's syntax")
+    pairs = zip_longest(_tokens(before, []), _tokens(after, spans))
+    _require(all(was == now for was, now in pairs), "change the code")
+    _require(len(old.functions) == len(new.functions), "hide a function")
+    if source.language == "python":
+        _check_with_libcst(before, after)
+
+    targets = {insertion.function for insertion in insertions}
+    documented = {}
+    for was, now in zip(old.functions, new.functions, strict=True):
+        if was not in targets:
+            _require(was.doc == now.doc, "change another function's doc")
+        elif now.doc is not None and now.access == was.access:
+            documented[was] = now
+    if source.is_machine_made():
+        # Only the first comment can have become the file's header.
+        documented.pop(insertions[0].function, None)
+    return documented
+
+
+def _is_doc(node: Node) -> bool:
+    if node.type == "expression_statement":
+        return [child.type for child in node.children] == ["string"]
+    return node.type in COMMENT_TYPES
+
+
+def _tokens(syntax: Syntax, inserted: Sequence[_Span]) -> Iterator[tuple[int, str, bytes]]:
+    """Yield the depth, type and text of every node but the docs that lie in inserted spans."""
+    starts = [start for start, _ in inserted]
+    is_python = syntax.source.language == "python"
+    pending = [(syntax.root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if is_python and depth > _MAX_PYTHON_DEPTH:
+            raise CodesumError("nested too deeply to edit safely")
+        kind = node.type
+        if kind in COMMENT_TYPES or (is_python and kind == "expression_statement"):
+            position = bisect_right(starts, node.start_byte) - 1
+            if position >= 0 and node.end_byte <= inserted[position][1] and _is_doc(node):
+                continue
+        children = node.children
+        text = b"" if children else syntax.bytes[node.start_byte : node.end_byte]
+        # Which node a comment hangs from has no meaning, and neither has a bare line break.
+        if node.is_named or text.strip():
+            yield 0 if kind in COMMENT_TYPES else depth, kind, text
+        pending += [(child, depth + 1) for child in reversed(children)]
+
+
+def _check_with_libcst(before: Syntax, after: Syntax) -> None:
+    """tree-sitter accepts bad indentation; libcst does not, and reads every Python 3."""
+    import libcst
+
+    def error_in(syntax: Syntax) -> Exception | None:
+        try:
+            libcst.parse_module(syntax.between(0, len(syntax.bytes)))
+        except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
+            return error
+        return None
+
+    if error_in(after):
+        error = error_in(before)
+        _require(error is not None, "break the file's syntax")
+        raise CodesumError(f"not valid Python 3 near line {getattr(error, 'raw_line', 1)}")

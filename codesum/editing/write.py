@@ -1,0 +1,38 @@
+"""Put an edit on disk, unless that could lose anything."""
+
+import os
+import shutil
+from pathlib import Path
+
+from codesum.editing.insertions import Edit
+from codesum.errors import CodesumError
+from codesum.files import replacing
+
+CHANGED = "changed while codesum ran; run again"
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a file that a rename would replace against its owner's wishes."""
+    status = path.stat()
+    if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise CodesumError("read-only")
+    if status.st_nlink > 1:
+        raise CodesumError("has other hard links, which an atomic write would cut")
+
+
+def write(path: Path, edit: Edit) -> None:
+    """Replace a file atomically, keeping its mode and owner."""
+    check_writable(path)
+    old = path.stat()
+
+    def check_unchanged() -> None:
+        if path.is_symlink() or path.read_bytes() != edit.source.raw:
+            raise CodesumError(CHANGED)
+
+    with replacing(path, last_check=check_unchanged) as draft:
+        draft.touch(mode=0o600)
+        draft.write_bytes(edit.result)
+        new = draft.stat()
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            os.chown(draft, old.st_uid, old.st_gid)
+        shutil.copymode(path, draft)
