@@ -1,0 +1,1 @@
+"""Find the documented functions nearest to a piece of code."""

@@ -1,0 +1,59 @@
+"""Documented functions, and the nearest of them to a given one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from codesum.languages.base import Function
+from codesum.retrieval.bm25 import Bm25
+from codesum.retrieval.terms import code_terms
+
+MAX_PROTOTYPES = 2
+
+
+class Pair(NamedTuple):
+    """A function and the sentence that summarizes it."""
+
+    function: Function
+    summary: str
+    repository: str = ""
+    path: str = ""
+    split: str = ""
+
+
+class Prototype(NamedTuple):
+    """A documented function found near another. A similarity of 1 is a twin."""
+
+    function: Function
+    summary: str
+    similarity: float
+
+
+class Index:
+    """Pairs, searchable by code."""
+
+    def __init__(self, scorer: Bm25, pair: Callable[[int], Pair]) -> None:
+        self._scorer = scorer
+        self._pair = pair
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> "Index":
+        """Index pairs in memory."""
+        return cls(Bm25.of(code_terms(pair.function) for pair in pairs), pairs.__getitem__)
+
+    def search(self, function: Function, limit: int) -> list[Prototype]:
+        """Return the nearest pairs, best first."""
+        hits = self._scorer.search(code_terms(function), limit)
+        return [Prototype(*self._pair(number)[:2], similarity) for number, similarity in hits]
+
+
+def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) -> list[Prototype]:
+    """Return the nearest prototypes in all the indexes, one for each summary.
+
+    With `unseen`, as when training or scoring, the function's own entry is passed over.
+    """
+    found = [prototype for index in indexes for prototype in index.search(function, 5)]
+    distinct: dict[str, Prototype] = {}
+    for prototype in sorted(found, key=lambda prototype: -prototype.similarity):
+        if not (unseen and prototype.function.code.split() == function.code.split()):
+            distinct.setdefault(prototype.summary, prototype)
+    return list(distinct.values())[:MAX_PROTOTYPES]

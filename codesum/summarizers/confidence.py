@@ -1,0 +1,73 @@
+"""The chance that a summary says nothing false, from its probability and its grounding."""
+
+import json
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from codesum.retrieval.terms import words
+from codesum.summarizers.base import Draft, Request
+from codesum.summarizers.folder import shipped
+from codesum.summarizers.grounding import content_stems, unsupported
+
+_IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
+
+
+def is_degenerate(draft: Draft) -> bool:
+    """Tell whether a draft is cut short, all but empty, or going round in circles."""
+    text, tokens = draft.text, draft.text.lower().split()
+    if not draft.finished or len(tokens) < 2 or text.count("(") != text.count(")"):
+        return True
+    if re.search(r"(?i)\b(\w+)(?: (?:and|or|to|of|with))? \1\b|\b(?:the|an|and|or)\W*$", text):
+        return True
+    phrases = Counter(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    return max(phrases.values(), default=0) > 1
+
+
+def features(request: Request, draft: Draft) -> dict[str, float]:
+    """Return the evidence about a draft, each kind as a number."""
+    function, prototypes = request
+    stems, name = content_stems(draft.text), set(content_stems(function.name))
+    loose = unsupported(draft.text, function)
+    borrowed = {root for prototype in prototypes for root in content_stems(prototype.summary)}
+    # What sets a twin's name apart from this one is what must not be copied from its summary.
+    theirs = {root for p in prototypes for root in content_stems(p.function.name)} - name
+    known = " ".join((*function.scope, function.code)).lower()
+    absent = [word for word in _IDENTIFIER.findall(draft.text) if word.lower() not in known]
+    copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
+    namesake = any(p.function.name == function.name for p in prototypes[:1])
+    return {
+        "mean_log_prob": draft.log_prob / draft.tokens,
+        "log_prob": draft.log_prob / 10,
+        "length": len(draft.text.split()) / 10,
+        "invented_words": min(sum(root not in borrowed for root in loose), 4),
+        "borrowed_words": min(sum(root in borrowed for root in loose), 4),
+        "twin_words": min(len(theirs.intersection(stems)), 2),
+        "absent_identifiers": min(len(absent), 2),
+        "name_left_out": len(name.difference(stems)) / max(len(name), 1),
+        "beyond_name": min(len(set(stems) - name - set(content_stems(function.qualified_name))), 6),
+        "copied_across_names": float(copied and not namesake),
+        "code_size": math.log1p(len(function.code.split())) / 3,
+    }
+
+
+class Calibration(NamedTuple):
+    """A logistic regression over the features, and the default of `--min-confidence`."""
+
+    bias: float
+    weights: dict[str, float]
+    threshold: float
+
+    @classmethod
+    def of(cls, arch: str) -> "Calibration":
+        """Return the calibration that ships for an architecture."""
+        return cls(**json.loads(shipped("confidence.json").read_bytes())[arch])
+
+    def confidence(self, request: Request, draft: Draft) -> float:
+        """Return a number from 0 to 1."""
+        if is_degenerate(draft):
+            return 0.0
+        evidence = features(request, draft)
+        odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())
+        return round((1 + math.tanh(odds / 2)) / 2, 3)

@@ -1,0 +1,134 @@
+"""From functions to worded summaries with a confidence, by whichever model was chosen."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from codesum.errors import CodesumError
+from codesum.languages import family
+from codesum.languages.base import Function
+from codesum.repository.cache import Cache, digest, stamp
+from codesum.retrieval.prototypes import Index, nearest
+from codesum.summarizers.base import Draft, Request, Summarizer
+from codesum.summarizers.confidence import Calibration
+from codesum.summarizers.folder import ARCHITECTURES, INDEX, Design, read_design, shipped
+from codesum.summarizers.wording import Mood, worded
+from codesum.terminal import Advance
+
+MODELS = (*ARCHITECTURES, "retrieve")
+
+
+class Summary(NamedTuple):
+    """A sentence as it would be written, and the estimated chance that it says nothing false."""
+
+    text: str
+    confidence: float
+
+
+class Engine:
+    """Loads its model only when some summary is not in the cache."""
+
+    def __init__(
+        self,
+        model: str = "esale",
+        index: Path | None = None,
+        device: str = "auto",
+        beam: int | None = None,
+        use_cache: bool = True,
+    ) -> None:
+        self._folder = shipped(model) if model in MODELS else Path(model).resolve()
+        if model not in MODELS and not self._folder.is_dir():
+            raise CodesumError(f"no model {model!r}; use {', '.join(MODELS)} or a model folder")
+        design = Design("retrieve") if model == "retrieve" else read_design(self._folder)
+        self._design = design._replace(beam=beam or design.beam)
+        self._index = index or next(self._folder.glob(INDEX), None)
+        self._device = device
+        self._cache = Cache("summaries", use_cache and model != "retrieve")
+        self._calibration = Calibration.of(design.arch)
+        self.threshold = self._calibration.threshold
+
+    @cached_property
+    def _lasting_indexes(self) -> list[Index]:
+        if self._index is None:
+            return []
+        from codesum.retrieval.store import open_index
+
+        return [open_index(self._index)]
+
+    @cached_property
+    def _summarizer(self) -> Summarizer:
+        if self._design.arch == "retrieve":
+            from codesum.summarizers.retrieve import Retrieve
+
+            return Retrieve()
+        if self._design.arch == "editsum":
+            from codesum.summarizers.base import require_torch
+
+            require_torch("EditSum")
+            from codesum.summarizers.editsum import load_editsum
+
+            return load_editsum(self._folder, self._design, self._device)
+        from codesum.summarizers.esale import load_esale
+
+        return load_esale(self._folder, self._design, self._device)
+
+    @cached_property
+    def _model_key(self) -> bytes:
+        files = [*self._folder.glob("*.*"), *Path(__file__).parent.glob("*.py")]
+        return digest(stamp(files), repr(self._design), self._device)
+
+    def _key(self, request: Request) -> bytes:
+        shown = [(request.function, "", 0.0), *request.prototypes]
+        parts = ((f.language, f.name, f.scope, f.code, *rest) for f, *rest in shown)
+        return digest(self._model_key, *map(repr, parts))
+
+    def requests(
+        self, functions: Sequence[Function], indexes: Mapping[str, Index], unseen: bool = False
+    ) -> list[Request]:
+        """Find each function's prototypes, in its language's index and in any lasting one."""
+        if functions and self._design.arch != "esale" and not (indexes or self._index):
+            raise CodesumError(
+                f"{self._design.arch} starts from a documented function, and there is none to "
+                "retrieve; build an index with `codesum index` and pass --index"
+            )
+        requests = []
+        for function in functions:
+            own = filter(None, [indexes.get(family(function.language))])
+            found = nearest(function, [*own, *self._lasting_indexes], unseen)
+            requests.append(Request(function, found))
+        return requests
+
+    def drafts(self, requests: Sequence[Request], advance: Advance | None = None) -> list[Draft]:
+        """Return the model's draft for each request."""
+        keys = [self._key(request) for request in requests]
+        known = {key: Draft(*value) for key, value in self._cache.get(keys).items()}
+        missing = {key: r for key, r in zip(keys, requests, strict=True) if key not in known}
+        advance = advance or (lambda amount=1, detail="": None)
+        advance(len(requests) - len(missing))
+        fresh, order = {}, list(missing)
+        try:
+            for position, draft in self._summarizer.drafts([*missing.values()]) if missing else ():
+                fresh[order[position]] = draft
+                advance()
+        finally:
+            self._cache.put(fresh)
+        known |= fresh
+        return [known[key] for key in keys]
+
+    def summarize(
+        self,
+        functions: Sequence[Function],
+        indexes: Mapping[str, Index] | None = None,
+        moods: Mapping[str, Mood | None] | None = None,
+        advance: Advance | None = None,
+        unseen: bool = False,
+    ) -> list[Summary]:
+        """Summarize functions, given their project's indexes and moods by language."""
+        requests = self.requests(functions, indexes or {}, unseen)
+        summaries = []
+        for request, draft in zip(requests, self.drafts(requests, advance), strict=True):
+            mood = (moods or {}).get(family(request.function.language))
+            text = worded(draft.text, request.function, mood)
+            summaries.append(Summary(text, self._calibration.confidence(request, draft)))
+        return summaries

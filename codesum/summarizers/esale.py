@@ -1,0 +1,77 @@
+"""Esale: prompts in, drafts out, on whichever runtime suits the machine."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+from codesum.summarizers.backbone import backbone_folder
+from codesum.summarizers.base import Draft, Generated, Request, require_torch
+from codesum.summarizers.folder import WEIGHTS, Design
+from codesum.summarizers.prompt import Prompt, PromptBuilder, relevant
+
+
+class Runtime(Protocol):
+    """Runs the network."""
+
+    def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
+        """Continue prompts that come shortest first, in order."""
+
+
+class Esale:
+    """Batches by length, and summarizes identical prompts once."""
+
+    def __init__(self, prompts: PromptBuilder, runtime: Runtime) -> None:
+        self._prompts = prompts
+        self._runtime = runtime
+
+    def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
+        """Yield each request's position and draft, shortest prompt first."""
+        askers: dict[Prompt, list[int]] = {}
+        for position, (function, prototypes) in enumerate(requests):
+            prompt = self._prompts.prompt(function, relevant(prototypes))
+            askers.setdefault(prompt, []).append(position)
+        # Sorting by content as well makes the batches independent of the order of the files.
+        ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
+        for prompt, generated in zip(ordered, self._runtime.generate(ordered), strict=True):
+            text = self._prompts.text(generated.ids)
+            for position in askers[prompt]:
+                yield position, generated.draft(text)
+
+
+def _gpu_is_usable() -> bool:
+    """Importing torch takes seconds, so it is asked only if its build could drive a GPU."""
+    if not all(map(find_spec, ("torch", "transformers", "peft"))):
+        return False
+    if sys.platform != "darwin":
+        import ctranslate2
+
+        if version("torch").endswith("+cpu") or not ctranslate2.get_cuda_device_count():
+            return False
+    from codesum.summarizers.devices import torch_device
+
+    return torch_device("auto").type != "cpu"
+
+
+def load_esale(folder: Path, design: Design, device: str) -> Esale:
+    """Load a model folder: in int8 on a CPU if its backbone allows, otherwise on torch."""
+    from codesum.summarizers import conversion
+
+    on_cpu = device == "cpu" or (device == "auto" and not _gpu_is_usable())
+    if not on_cpu:
+        require_torch(f"--device {device}")
+    backbone = backbone_folder(design)
+    prompts = PromptBuilder(backbone, design.code_tokens)
+    if on_cpu and conversion.is_convertible(backbone):
+        from codesum.summarizers.int8_runtime import Int8Runtime
+
+        converted = conversion.converted(design, backbone, folder / WEIGHTS)
+        return Esale(prompts, Int8Runtime(converted, design, prompts.end))
+    require_torch(f"a model on {design.backbone}")
+    from codesum.summarizers.devices import torch_device
+    from codesum.summarizers.torch_runtime import TorchRuntime, load_network
+
+    network = load_network(design, backbone, folder / WEIGHTS, torch_device(device))
+    return Esale(prompts, TorchRuntime(network, prompts.end))

@@ -1,0 +1,146 @@
+"""Esale's network: one transformer that attention masks make an encoder or a decoder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from peft import LoraConfig, inject_adapter_in_model
+from torch import Tensor, nn
+
+from codesum.errors import CodesumError
+from codesum.summarizers.backbone import is_bidirectional
+from codesum.summarizers.base import Generated
+from codesum.summarizers.beam import Step, beam_search
+from codesum.summarizers.folder import Design
+from codesum.summarizers.prompt import Prompt
+
+_FRESH_DECODER_LAYERS = 6
+
+
+def causal_mask(length: int, code_end: Tensor | None) -> Tensor:
+    """Return who may read whom. Tokens before `code_end`, if given, also read ahead to it."""
+    position = torch.arange(length)
+    mask = (position[None, :] <= position[:, None])[None]
+    return mask if code_end is None else mask | (position < code_end[:, None, None])
+
+
+class EsaleNetwork(nn.Module):
+    """A pretrained backbone with LoRA adapters and, if the design asks, a fresh decoder."""
+
+    def __init__(self, design: Design, backbone: Path, dtype: torch.dtype) -> None:
+        super().__init__()
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.design = design
+        self.bidirectional = is_bidirectional(backbone)
+        if design.decoder == "fresh" and not self.bidirectional:
+            raise CodesumError("a fresh decoder needs a RoBERTa-family backbone")
+        # Only frozen weights may be kept in low precision.
+        frozen = design.lora_rank and not self.bidirectional
+        try:
+            self.backbone = transformers.AutoModelForCausalLM.from_pretrained(
+                backbone,
+                dtype=dtype if frozen else torch.float32,
+                attn_implementation="sdpa",
+                use_safetensors=True,
+                trust_remote_code=False,
+                **({"is_decoder": True} if self.bidirectional else {}),
+            )
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise CodesumError(f"cannot use {design.backbone} as a backbone: {cause}") from error
+        config = self.backbone.config
+        self.first_position = config.pad_token_id + 1 if self.bidirectional else 0
+        if design.lora_rank:
+            self._add_adapters()
+        self.decoder = None
+        if design.decoder == "fresh":
+            layer = nn.TransformerDecoderLayer(
+                config.hidden_size, config.num_attention_heads, batch_first=True
+            )
+            self.decoder = nn.TransformerDecoder(layer, _FRESH_DECODER_LAYERS)
+
+    def _add_adapters(self) -> None:
+        lora = LoraConfig(
+            r=self.design.lora_rank, lora_alpha=self.design.lora_alpha, target_modules="all-linear"
+        )
+        inject_adapter_in_model(lora, self.backbone)
+        tied = self.backbone.get_input_embeddings().weight
+        for name, parameter in self.backbone.named_parameters():
+            # CodeBERT and UniXcoder are published without RoBERTa's output layers.
+            if self.bidirectional and name.startswith("lm_head.") and parameter is not tied:
+                parameter.requires_grad = True
+            if parameter.requires_grad:
+                parameter.data = parameter.data.float()
+
+    def encode(self, ids: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
+        """Return hidden states; `mask[b, i, j]` lets token i read token j."""
+        dtype = self.backbone.dtype
+        bias = torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)
+        return self.backbone.base_model(
+            input_ids=ids,
+            position_ids=positions + self.first_position,
+            attention_mask=bias[:, None],
+            cache=cache,
+            use_cache=cache is not None,
+        ).last_hidden_state
+
+    def decode(self, ids: Tensor, memory: Tensor, readable: Tensor) -> Tensor:
+        """Return the fresh decoder's hidden states, given the encoder's and which are real."""
+        assert self.decoder is not None
+        future = ~causal_mask(ids.shape[1], None)[0].to(ids.device)
+        embedded = self.backbone.base_model.embeddings(input_ids=ids)
+        return self.decoder(embedded, memory, tgt_mask=future, memory_key_padding_mask=~readable)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """Return scores over the vocabulary."""
+        head = (
+            self.backbone.lm_head if self.bidirectional else self.backbone.get_output_embeddings()
+        )
+        return head(hidden)
+
+    @torch.inference_mode()
+    def generate(self, prompts: Sequence[Prompt], end: int, width: int) -> list[Generated]:
+        """Continue a batch of prompts."""
+        device = self.backbone.device
+        length = max(len(prompt.ids) for prompt in prompts)
+        padding = torch.tensor([length - len(prompt.ids) for prompt in prompts])
+        ids = torch.tensor([(end,) * (length - len(p.ids)) + p.ids for p in prompts], device=device)
+        code_end = padding + torch.tensor([prompt.code_length for prompt in prompts])
+        positions = torch.arange(length) - padding[:, None]
+        real = positions >= 0
+        mask = causal_mask(length, code_end if self.bidirectional else None) & real[:, None]
+        mask |= torch.eye(length, dtype=torch.bool)
+        cache = None if self.decoder else transformers.DynamicCache()
+        hidden = self.encode(ids, positions.clamp(min=0).to(device), mask.to(device), cache)
+        if self.decoder:
+            step = self._fresh_step(hidden, real.to(device))
+            first = step(torch.arange(len(ids), device=device), ids[:, -1])
+        else:
+            step = self._shared_step(cache, real.to(device))
+            first = self.logits(hidden[:, -1])
+        return beam_search(first, step, end, width, self.design.summary_tokens)
+
+    def _shared_step(self, cache: Any, real: Tensor) -> Step:
+        def step(rows: Tensor, tokens: Tensor) -> Tensor:
+            nonlocal real
+            if not torch.equal(rows, torch.arange(len(real), device=rows.device)):
+                cache.reorder_cache(rows)
+            real = nn.functional.pad(real[rows], (0, 1), value=True)
+            positions = real.sum(1, keepdim=True) - 1
+            return self.logits(self.encode(tokens[:, None], positions, real[:, None], cache)[:, 0])
+
+        return step
+
+    def _fresh_step(self, memory: Tensor, real: Tensor) -> Step:
+        written = torch.zeros((len(memory), 0), dtype=torch.long, device=memory.device)
+
+        def step(rows: Tensor, tokens: Tensor) -> Tensor:
+            nonlocal memory, real, written
+            memory, real = memory[rows], real[rows]
+            written = torch.cat([written[rows], tokens[:, None]], dim=1)
+            return self.logits(self.decode(written, memory, real)[:, -1])
+
+        return step

@@ -1,0 +1,114 @@
+"""Esale's prompt, the same in training and in use.
+
+    python Shelf
+    def put(item): items.append(item)
+    # take: Remove and return the last item.
+    # put:
+
+The model continues the last line. Lines between the code and it are prototypes.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+from codesum.languages import family
+from codesum.languages.base import Function
+from codesum.retrieval.prototypes import Prototype
+from codesum.retrieval.terms import words
+
+_MIN_SIMILARITY = 0.2
+_LINE_TOKENS = 32
+_STRING = r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+_HASH_COMMENT = re.compile(_STRING + r"|#(?!\{).*")
+_SLASH_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)\*/")
+_MODIFIERS = r"\b(?:public|private|protected|static|final)\s"
+_NOISE = {
+    language: re.compile(pattern)
+    for language, pattern in {
+        "python": r"\b(?:self|cls)(?:\.|,\s*|(?=\)))|\s\|\sNone\b",
+        "java": _MODIFIERS + r"|\bthis\.|@(?:Override|Nullable|No[nt][Nn]ull|Suppress\w+\(.*\))"
+        r"|\bthrows [\w., ]+",
+        "javascript": _MODIFIERS + r"|\bthis\.|\b(?:export|const|let|var)\s",
+        "go": r"if err != nil \{\s*return[^\n]*\s*\}|ctx context\.Context,? ?",
+        "php": _MODIFIERS + r"|\$this->|\$",
+        "ruby": r"(?m)^\s*end\b",
+    }.items()
+}
+
+
+class Prompt(NamedTuple):
+    """Token ids, of which the first `code_length` hold the code alone."""
+
+    ids: tuple[int, ...]
+    code_length: int
+
+
+def compact(function: Function) -> str:
+    """Return code on one line, less the comments and boilerplate that cost tokens."""
+    language, code = family(function.language), function.code
+    if len(code) > 4000:
+        code = code[:3000] + "\n" + code[-1000:].partition("\n")[2]
+    comment = _HASH_COMMENT if language in ("python", "ruby") else _SLASH_COMMENT
+    code = comment.sub(lambda match: _shortened(match[1] or ""), code)
+    code = _NOISE[language].sub("", code)
+    code = re.sub(r"(?m)[{;][ \t\r]*$|^\s*\}", " ", code)
+    return re.sub(r"(?<=[(\[]) |,? (?=[)\].])", "", " ".join(code.split()))
+
+
+def _shortened(literal: str) -> str:
+    return literal if len(literal) < 50 else literal[:45].rpartition(" ")[0] + literal[0]
+
+
+def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
+    """Return the prototypes that are worth their tokens."""
+    return [p for p in prototypes if p.similarity >= _MIN_SIMILARITY]
+
+
+class PromptBuilder:
+    """Turns functions and summaries into a backbone's tokens, and back."""
+
+    def __init__(self, backbone: Path, code_tokens: int) -> None:
+        self.tokenizer = Tokenizer.from_file(str(backbone / "tokenizer.json"))
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        # Code that spells a control token stays text.
+        self.tokenizer.encode_special_tokens = True
+        self._code_tokens = code_tokens
+        self._start = self.tokenizer.encode("").ids[:1]
+        self._gap = self._encode(" ...")
+        self.end = self._encode("\n")[-1]
+
+    def _encode(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+    def _cue(self, function: Function) -> list[int]:
+        name = " ".join(words(function.name)[:10]) or function.name
+        mark = function.name[-1] if function.name.endswith(("?", "=", "!")) else ""
+        return self._encode(f"# {name[:80].removesuffix(mark)}{mark}:")
+
+    def prompt(self, function: Function, prototypes: Sequence[Prototype]) -> Prompt:
+        """Return the prompt for a function, given prototypes with the nearest first."""
+        code = self._encode(compact(function))
+        if len(code) > self._code_tokens:
+            # The end is kept because it holds what is returned.
+            tail = self._code_tokens // 4
+            code = code[: self._code_tokens - tail - len(self._gap)] + self._gap + code[-tail:]
+        heading = " ".join((family(function.language), *function.scope[-1:]))
+        ids = [*self._start, *self._encode(heading[:80]), self.end, *code, self.end]
+        code_length = len(ids)
+        for prototype in reversed(prototypes):
+            ids += self._cue(prototype.function) + self.target(prototype.summary)
+        return Prompt((*ids, *self._cue(function)), code_length)
+
+    def target(self, summary: str, limit: int = _LINE_TOKENS) -> list[int]:
+        """Return a summary's tokens and the end mark."""
+        return [*self._encode(" " + summary)[:limit], self.end]
+
+    def text(self, ids: Sequence[int]) -> str:
+        """Return the first line of generated tokens as text."""
+        return self.tokenizer.decode(list(ids)).strip().partition("\n")[0]

@@ -1,0 +1,62 @@
+"""Esale on torch: for GPUs, for training, and for backbones that CTranslate2 is not given."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from peft.tuners.lora import LoraLayer
+
+from codesum.errors import CodesumError
+from codesum.summarizers.base import Generated
+from codesum.summarizers.devices import fast_dtype, load_weights
+from codesum.summarizers.esale_network import EsaleNetwork
+from codesum.summarizers.folder import Design
+from codesum.summarizers.prompt import Prompt
+
+_TOKENS_PER_BATCH = {"cpu": 4_000, "mps": 16_000, "cuda": 64_000}
+
+
+def load_network(
+    design: Design, backbone: Path, weights: Path, device: torch.device
+) -> EsaleNetwork:
+    """Return a trained network with its adapters merged, in the device's fast precision."""
+    network = EsaleNetwork(design, backbone, torch.float32)
+    load_weights(network, weights)
+    for name, module in list(network.named_modules()):
+        if isinstance(module, LoraLayer):
+            module.merge()
+            network.set_submodule(name, module.get_base_layer())
+    dtype = fast_dtype(device)
+    for parameter in network.parameters():
+        # Buffers keep their precision: rounded rotary frequencies would shift every position.
+        parameter.data = parameter.data.to(dtype)
+    return network.to(device).eval()
+
+
+class TorchRuntime:
+    """Fills batches to a token budget, which is halved whenever the device runs out of memory."""
+
+    def __init__(self, network: EsaleNetwork, end: int) -> None:
+        self._network = network
+        self._end = end
+        self._budget = _TOKENS_PER_BATCH[network.backbone.device.type]
+
+    def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
+        """Continue prompts that come shortest first, in order."""
+        start, width = 0, self._network.design.beam
+        while start < len(prompts):
+            stop = start + 1
+            while (
+                stop < len(prompts)
+                and (stop + 1 - start) * len(prompts[stop].ids) * width <= self._budget
+            ):
+                stop += 1
+            try:
+                generated = self._network.generate(prompts[start:stop], self._end, width)
+            except torch.OutOfMemoryError as error:
+                if stop - start == 1:
+                    raise CodesumError("the GPU is out of memory; use --device cpu") from error
+                self._budget //= 2
+                continue
+            yield from generated
+            start = stop

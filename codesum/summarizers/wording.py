@@ -1,0 +1,86 @@
+"""A model's sentence as each language, or each project, writes it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum
+from pathlib import Path
+
+from codesum.languages import family
+from codesum.languages.base import Function
+from codesum.languages.sentences import as_sentence
+
+
+class Mood(Enum):
+    """The form of the verb that a summary starts with: Return, or Returns."""
+
+    IMPERATIVE = 0
+    THIRD_PERSON = 1
+
+
+_CONVENTIONS = {"python": Mood.IMPERATIVE, "php": Mood.IMPERATIVE}
+_MIN_EVIDENCE = 5
+# "List of names" and "Filter for logs" start with nouns.
+_LEADING_VERB = re.compile(
+    r"(\w+ly )?([A-Za-z]+)\b(?![-.(']| (?:of|that|which|used|method|function)\b)"
+)
+_SECOND_VERB = re.compile(r"\b((?:and|or|then) )([a-z]+)(?= (?:the|an?|it|its|them|all)\b)")
+_PAIRED_VERB = re.compile(r"^(\w+ (?:and|or) )([a-z]+)\b")
+_CLAUSE = re.compile(r"\b(?:that|which|to|if|when|whether|until)\b")
+
+
+def _third_person(verb: str) -> str:
+    if re.search(r"[^aeiou]y$", verb):
+        return verb[:-1] + "ies"
+    return verb + ("es" if verb.endswith(("s", "x", "z", "sh", "ch", "o")) else "s")
+
+
+_VERBS = Path(__file__).with_name("verbs.txt").read_text().split()
+_FORMS = {
+    form: forms for verb in _VERBS for forms in [(verb, _third_person(verb))] for form in forms
+}
+
+
+def _mood_of(sentence: str) -> Mood | None:
+    match = _LEADING_VERB.match(sentence)
+    word = match[2].lower() if match else ""
+    return Mood(_FORMS[word].index(word)) if word in _FORMS else None
+
+
+def prevailing_mood(summaries: Iterable[str]) -> Mood | None:
+    """Return the mood of most of a project's summaries, if there are enough to tell."""
+    votes = Counter(filter(None, map(_mood_of, summaries)))
+    return votes.most_common(1)[0][0] if votes.total() >= _MIN_EVIDENCE else None
+
+
+def _in_mood(sentence: str, mood: Mood) -> str:
+    current = _mood_of(sentence)
+    if current is None or current is mood:
+        return sentence
+
+    def inflect(match: re.Match[str]) -> str:
+        forms = _FORMS.get(match[2].lower())
+        # A verb after "that" or "to" has a subject of its own.
+        if not forms or _CLAUSE.search(match.string, 0, match.start()):
+            return match[0]
+        return (match[1] or "") + forms[mood.value]
+
+    sentence = _PAIRED_VERB.sub(inflect, _LEADING_VERB.sub(inflect, sentence, count=1))
+    return as_sentence(_SECOND_VERB.sub(inflect, sentence))
+
+
+def named(sentence: str, function: Function) -> str:
+    """Put a Go function's name before its sentence, as godoc wants."""
+    if function.language != "go" or not function.name or not sentence:
+        return sentence
+    if re.match(r"[A-Z][a-z]*\b", sentence):
+        sentence = sentence[0].lower() + sentence[1:]
+    return f"{function.name} {sentence}"
+
+
+def worded(text: str, function: Function, mood: Mood | None = None) -> str:
+    """Return the sentence that a doc comment would hold, in the given or the usual mood."""
+    language = family(function.language)
+    if language == "go" or mood is None:
+        mood = _CONVENTIONS.get(language, Mood.THIRD_PERSON)
+    return named(_in_mood(as_sentence(text), mood), function)
