@@ -1,0 +1,1 @@
+"""Corpora, training tasks, the training loop and metrics."""

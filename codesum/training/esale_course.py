@@ -1,0 +1,164 @@
+"""What Esale is shown at each step of training."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from random import Random
+
+import torch
+from torch import nn
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from codesum.retrieval.prototypes import Pair, Prototype
+from codesum.retrieval.terms import words
+from codesum.summarizers.backbone import backbone_folder
+from codesum.summarizers.base import Request, Summarizer
+from codesum.summarizers.devices import load_weights
+from codesum.summarizers.esale import Esale
+from codesum.summarizers.esale_network import EsaleNetwork
+from codesum.summarizers.folder import WEIGHTS
+from codesum.summarizers.grounding import content_stems
+from codesum.summarizers.prompt import PromptBuilder, relevant
+from codesum.summarizers.torch_runtime import TorchRuntime
+from codesum.training.corpus import Corpus
+from codesum.training.esale_tasks import ACTION_WORDS, Batch, EsaleObjective, Example, lay_out
+from codesum.training.metrics import action_word
+from codesum.training.recipe import Recipe
+from codesum.training.sampling import Sampler
+
+_MASK_TOKENS = ("<mask>", "<empty_output>", "<unk>", "<|endoftext|>")
+_IRRELEVANT_SHARE = 0.05
+_TWIN_SHARE = 0.08
+_SCOPE_SHARE = 0.6  # A bare function, as `summarize` gets it, has no enclosing type.
+_BATCHES_SORTED_TOGETHER = 24
+
+
+def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | None:
+    """Invent a twin whose name and summary differ from the pair's in one word."""
+    name = words(pair.function.name)
+    shared = [w for w in name if content_stems(w) and w in re.findall(r"\w+", pair.summary.lower())]
+    others = [w for w in words(donor.function.name)[1:] if content_stems(w) and w not in name]
+    if len(name) < 2 or not shared or not others:
+        return None
+    old, new = rng.choice(shared), rng.choice(others)
+    summary = re.sub(
+        rf"(?i)\b{re.escape(old)}\b",
+        lambda match: new.capitalize() if match[0][0].isupper() else new,
+        pair.summary,
+    )
+    twin = pair.function._replace(name="_".join(new if word == old else word for word in name))
+    return Prototype(twin, summary, 1.0)
+
+
+class EsaleCourse:
+    """Phase (a) trains the three tasks; phase (b) fine-tunes on summarizing."""
+
+    def __init__(self, recipe: Recipe, corpus: Corpus, dtype: torch.dtype, processes: int) -> None:
+        self._design, self._schedule = recipe
+        self._corpus = corpus
+        backbone = backbone_folder(self._design)
+        self._prompts = PromptBuilder(backbone, self._design.code_tokens)
+        self.network = EsaleNetwork(self._design, backbone, dtype)
+        if self._schedule.start:
+            load_weights(self.network, Path(self._schedule.start) / WEIGHTS)
+        self.objective: nn.Module = EsaleObjective(self.network)
+        self.fine_tuning_from = self._schedule.multitask_share if self._schedule.tasks else 0.0
+        candidates = map(self._prompts.tokenizer.token_to_id, _MASK_TOKENS)
+        self._mask_id = next((i for i in candidates if i is not None), self._prompts.end)
+        sample = Random(0).sample(corpus.train, min(len(corpus.train), 20_000))
+        common = Counter(action_word(corpus[n].summary) for n in sample).most_common(ACTION_WORDS)
+        self._actions = {word: number for number, (word, _) in enumerate(common)}
+        chances = corpus.balanced_chances() if self._schedule.balance else None
+        self._sampler = Sampler(corpus.train, self._schedule.seed, chances)
+        self.epoch_size = self._sampler.epoch_size
+        self._processes = processes
+        self._sorted_batches = lru_cache(maxsize=1)(self._sort_batches)
+
+    def compile(self) -> None:
+        """Compile one transformer layer; every other layer then reuses its kernels."""
+        if self.network.backbone.device.type == "cpu":
+            # SDPA's CPU kernels take a third of a step; compiled plain attention takes far less.
+            self.network.backbone.set_attn_implementation("eager")
+        for module in self.network.modules():
+            if isinstance(module, GradientCheckpointingLayer):
+                module.compile(dynamic=True)
+
+    def _example(self, pair: Pair, prototypes: Sequence[Prototype]) -> Example:
+        return Example(
+            self._prompts.prompt(pair.function, prototypes),
+            self._prompts.target(pair.summary, self._design.summary_tokens),
+            self._actions.get(action_word(pair.summary), ACTION_WORDS),
+        )
+
+    def _varied_example(self, number: int, rng: Random) -> Example:
+        """Give prototypes that are absent, irrelevant, retrieved or all but identical."""
+        pair, prototypes = self._corpus[number], []
+        if rng.random() < self._schedule.prototype_share:
+            prototypes, kind = relevant(self._corpus.prototypes(number)), rng.random()
+            stranger = self._corpus[rng.choice(self._corpus.train)]
+            if kind < _IRRELEVANT_SHARE and stranger != pair:
+                prototypes = [Prototype(stranger.function, stranger.summary, 0.0)]
+            elif kind > 1 - _TWIN_SHARE and (twin := with_one_word_changed(pair, stranger, rng)):
+                prototypes = [twin, *prototypes[:1]]
+        elif rng.random() > _SCOPE_SHARE:
+            pair = pair._replace(function=pair.function._replace(scope=()))
+        return self._example(pair, prototypes)
+
+    def _sort_batches(self, round_: int, process: int) -> list[list[Example]]:
+        """Group examples of like length, so that little of a batch is padding."""
+        size = self._schedule.batch_size
+        count = self._batches_per_round()
+        numbers = self._sampler.take(
+            (round_ * self._processes + process) * count * size, count * size
+        )
+        rng = Random(f"{self._schedule.seed} {round_} {process}")
+        examples = sorted(
+            (self._varied_example(number, rng) for number in numbers),
+            key=lambda example: len(example.prompt.ids) + len(example.target),
+        )
+        batches = [examples[start : start + size] for start in range(0, len(examples), size)]
+        # Processes share the order, so that none waits for another's longer batch.
+        Random(f"{self._schedule.seed} {round_}").shuffle(batches)
+        return batches
+
+    def _batches_per_round(self) -> int:
+        per_epoch = self.epoch_size // (self._schedule.batch_size * self._processes)
+        return max(1, min(_BATCHES_SORTED_TOGETHER, per_epoch))
+
+    def _lay_out(self, examples: Sequence[Example], tasks: Sequence[str], step: int) -> Batch:
+        return lay_out(examples, tasks, self._mask_id, self.network.bidirectional, Random(step))
+
+    def arguments(self, step: int, process: int, progress: float) -> tuple[object, ...]:
+        """Return the objective's arguments for one step of one process."""
+        round_, position = divmod(step, self._batches_per_round())
+        examples = self._sorted_batches(round_, process)[position]
+        fine_tuning = progress >= self.fine_tuning_from
+        batch = self._lay_out(examples, ("ulm",) if fine_tuning else self._schedule.tasks, step)
+        return batch, fine_tuning, self._schedule.freeze_encoder
+
+    def validation_arguments(self, numbers: Sequence[int]) -> Iterator[tuple[object, ...]]:
+        """Yield batches for the summarizing loss, with prototypes as often as in training."""
+        share, rng = self._schedule.prototype_share, Random(0)
+        examples = [
+            self._example(
+                self._corpus[n],
+                relevant(self._corpus.prototypes(n)) if rng.random() < share else [],
+            )
+            for n in numbers
+        ]
+        examples.sort(key=lambda example: len(example.prompt.ids))
+        for start in range(0, len(examples), 16):
+            yield self._lay_out(examples[start : start + 16], ("ulm",), 0), True
+
+    def request(self, number: int) -> Request:
+        """Return a validation pair as the trained model will meet it."""
+        return Request(self._corpus[number].function, self._corpus.prototypes(number))
+
+    def summarizer(self) -> Summarizer:
+        """Return the network as it stands, ready to summarize."""
+        return Esale(self._prompts, TorchRuntime(self.network, self._prompts.end))
+
+    def save_extras(self, folder: Path) -> None:
+        """Esale needs nothing beside its design and weights."""

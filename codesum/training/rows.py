@@ -1,0 +1,163 @@
+"""Reading and writing corpus rows: JSONL in codesum's or CodeSearchNet's fields, and CSV."""
+
+import csv
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+from codesum import languages
+from codesum.errors import CodesumError
+from codesum.languages.base import Function
+from codesum.languages.outline import bare_function
+from codesum.languages.sentences import first_sentence
+from codesum.languages.source import MAX_BYTES
+from codesum.retrieval.prototypes import Pair
+from codesum.terminal import note
+
+Row = dict[str, Any]
+Parsed = TypeVar("Parsed")
+_ALIASES = {
+    "code": ("func_code_string", "original_string"),
+    "docstring": ("summary", "func_documentation_string"),
+    "repo": ("repository_name",),
+    "path": ("func_path_in_repository",),
+    "split": ("partition", "split_name"),
+}
+
+
+def _open(path: Path) -> TextIO:
+    if str(path) == "-":
+        return io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape", newline="")
+    opener = gzip.open if path.suffix == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="")
+
+
+def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
+    """Yield each JSON line or CSV record that is not blank, with the line that it starts on."""
+    lines = enumerate(file, 1)
+    start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (0, ""))
+    if "\0" in first:
+        raise CodesumError(f"{path}: is binary or UTF-16; save it as UTF-8")
+    if not {".csv", ".tsv"}.intersection(map(str.lower, path.suffixes)):
+        yield from ((n, line) for n, line in chain([(start, first)], lines) if line.strip())
+        return
+    csv.field_size_limit(MAX_BYTES)
+    reader = csv.reader(chain([first], file), delimiter=max(",;\t|", key=first.count))
+    header = [name.strip().lower() for name in next(reader, [])]
+    if not {"code", *_ALIASES["code"]}.intersection(header):
+        raise CodesumError(f"{path}:{start}: expected a header such as language,code,docstring")
+    number = start + reader.line_num
+    for record in reader:
+        if any(map(str.strip, record)):
+            extra = any(map(str.strip, record[len(header) :]))
+            yield number, {None: True} if extra else dict(zip(header, record, strict=False))  # type: ignore[dict-item]
+        number = start + reader.line_num
+
+
+def read_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed | CodesumError]:
+    """Stream a file's rows. A bad row comes as an error that gives its line."""
+    try:
+        with _open(path) as file:
+            for number, record in _numbered(path, file):
+                try:
+                    yield parse(_as_row(record))
+                except CodesumError as error:
+                    yield CodesumError(f"{path}:{number}: {error}")
+    except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise CodesumError(f"{path}: {error}") from error
+
+
+def _as_row(record: str | Row) -> Row:
+    if not isinstance(record, str):
+        if None in record:
+            raise CodesumError("more cells than the header has columns")
+        return record
+    try:
+        row = json.loads(record)
+    except (ValueError, RecursionError) as error:
+        raise CodesumError(f"not valid JSON: {getattr(error, 'msg', error)}") from error
+    if not isinstance(row, dict):
+        raise CodesumError("expected a JSON object")
+    return row
+
+
+def _text(row: Row, key: str, required: bool = False) -> str:
+    value = next((row[name] for name in (key, *_ALIASES.get(key, ())) if row.get(name)), "")
+    if not isinstance(value, str):
+        raise CodesumError(f"{key} must be a string")
+    if required and not value.strip():
+        raise CodesumError(f"{key} is missing or empty")
+    if len(value) > MAX_BYTES:
+        raise CodesumError(f"{key} is longer than the limit of {MAX_BYTES >> 20} MiB")
+    if not value.isascii() and value.encode(errors="ignore").decode() != value:
+        raise CodesumError(f"{key} is not UTF-8; save the file as UTF-8")
+    return value
+
+
+def function_of(row: Row) -> Function:
+    """Return the function in a row, without any doc that its code holds."""
+    language = languages.canonical(_text(row, "language", required=True))
+    code = _text(row, "code", required=True).replace("\r\n", "\n").removeprefix("\ufeff")
+    if "scope" in row and "name" in row:
+        # `mine` wrote the row, so its code is already clean.
+        scope = tuple(filter(None, _text(row, "scope").split(".")))
+        return Function(language, _text(row, "name"), code, scope)
+    return bare_function(language, code)._replace(doc=None)
+
+
+def pair_of(row: Row) -> Pair:
+    """Return the function in a row with the first sentence of its doc."""
+    function = function_of(row)
+    tokens = row.get("docstring_tokens")
+    doc = _text(row, "docstring", required=not tokens)
+    summary = first_sentence(function._replace(doc=doc))
+    if not summary and isinstance(tokens, list):
+        summary = first_sentence(function._replace(doc=" ".join(map(str, tokens))))
+    if not summary:
+        raise CodesumError("docstring does not start with a sentence")
+    split = _text(row, "split").replace("validation", "valid")
+    return Pair(function, summary, _text(row, "repo"), _text(row, "path"), split)
+
+
+def row_of(pair: Pair) -> str:
+    """Return a pair as one line of JSONL."""
+    function = pair.function
+    row = {
+        "language": function.language,
+        "name": function.name,
+        "scope": ".".join(function.scope),
+        "code": function.code,
+        "docstring": pair.summary,
+        "repo": pair.repository,
+        "path": pair.path,
+        "split": pair.split,
+    }
+    return json.dumps(row) + "\n"
+
+
+def good_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed]:
+    """Stream a file's good rows, reporting the others."""
+    bad = 0
+    for parsed in read_rows(path, parse):
+        if not isinstance(parsed, CodesumError):
+            yield parsed
+        elif (bad := bad + 1) <= 20:
+            note(f"{parsed}; row skipped")
+    if bad > 20:
+        note(f"{path}: {bad} rows skipped in all")
+
+
+def pairs_from(sources: Sequence[Path]) -> Iterator[Pair]:
+    """Stream the pairs of corpus files, then of repositories."""
+    from codesum.training.mining import mine
+
+    for path in sources:
+        if not path.is_dir():
+            yield from good_rows(path, pair_of)
+    yield from chain.from_iterable(mine([path for path in sources if path.is_dir()]))
