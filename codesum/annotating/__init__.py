@@ -1,0 +1,1 @@
+"""What `annotate` does with the gaps that it finds."""

@@ -1,0 +1,121 @@
+"""Take a project's gaps through the model and into its files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from codesum.annotating.context import Context, remember_written
+from codesum.annotating.tally import Tally
+from codesum.editing.diff import print_patch
+from codesum.editing.insertions import edit
+from codesum.editing.write import CHANGED, check_writable, write
+from codesum.errors import CodesumError, explain
+from codesum.languages import family, source
+from codesum.languages.base import Function
+from codesum.repository.cache import digest
+from codesum.repository.project import Project, shown
+from codesum.repository.survey import FileReport, Surveyed
+from codesum.summarizers.engine import Engine
+from codesum.terminal import progress
+
+# Enough functions to fill batches of like length; few enough that Ctrl-C loses little work.
+_WINDOW = 400
+
+
+class Choices(NamedTuple):
+    """The options of `annotate` that decide what is written."""
+
+    diff: bool
+    min_confidence: float | None
+    style: str | None
+    include_runtime_docs: bool
+
+
+class Annotator:
+    """Annotates one project."""
+
+    def __init__(self, project: Project, choices: Choices, tally: Tally) -> None:
+        self._project, self._choices, self._tally = project, choices, tally
+
+    def run(self, reports: Sequence[FileReport], engine: Engine) -> None:
+        """Fill the reported gaps, finishing files as the model gets through them."""
+        open_files = [file for file in reports if self._can_edit(file) and file.gaps]
+        if not open_files:
+            return
+        wanted = {family(file.gaps[0].language) for file in open_files}
+        context = Context.of(self._project, [file.file for file in reports], wanted)
+        open_files = [file._replace(gaps=list(self._unheld(file, context))) for file in open_files]
+        settings, threshold = self._project.settings, self._choices.min_confidence
+        if threshold is None:
+            threshold = (
+                settings.min_confidence if settings.min_confidence >= 0 else engine.threshold
+            )
+        moods = context.moods if (self._choices.style or settings.style) == "auto" else {}
+        total = sum(len(file.gaps) for file in open_files)
+        with progress("Writing docs", total) as advance:
+            for window in _windows(open_files):
+                gaps = [gap for file in window for gap in file.gaps]
+                summaries = iter(engine.summarize(gaps, context.indexes, moods, advance))
+                for file in window:
+                    own = zip(file.gaps, summaries, strict=False)
+                    sure = {gap: s.text for gap, s in own if s.confidence >= threshold}
+                    self._tally.doubtful += len(file.gaps) - len(sure)
+                    if sure:
+                        self._finish(file.file, sure)
+
+    def _can_edit(self, report: FileReport) -> bool:
+        file = report.file
+        try:
+            if file.outline.problem:
+                raise CodesumError(file.outline.problem)
+            if report.gaps and not self._choices.diff:
+                check_writable(file.path)
+        except (CodesumError, OSError) as error:
+            self._tally.fail(file.path, explain(error))
+            return False
+        return True
+
+    def _unheld(self, report: FileReport, context: Context) -> Iterator[Function]:
+        file = report.file
+        for gap in report.gaps:
+            if gap.hold and not (gap.hold.runtime_doc and self._choices.include_runtime_docs):
+                self._tally.hold(file.path, gap, gap.hold.reason)
+                self._tally.runtime_docs += gap.hold.runtime_doc
+            elif base := context.hierarchy.documenting_base(gap, file.outline):
+                self._tally.hold(file.path, gap, f"a doc here would hide the one in {base}")
+            else:
+                yield gap
+
+    def _finish(self, file: Surveyed, summaries: Mapping[Function, str]) -> None:
+        path = file.path
+        try:
+            raw = source.read(path)
+            if digest(raw) != file.digest:
+                raise CodesumError(CHANGED)
+            change = edit(source.decode(raw, path.suffix), summaries, self._project.settings.width)
+            if change.insertions and not self._choices.diff:
+                write(path, change)
+                remember_written(change.documented)
+        except (CodesumError, OSError) as error:
+            self._tally.fail(path, explain(error))
+            return
+        for function, reason in change.refused.items():
+            self._tally.hold(path, function, reason)
+        self._tally.written += len(change.insertions)
+        self._tally.files += bool(change.insertions)
+        if change.insertions and self._choices.diff:
+            # `git apply` refuses a path that climbs out of the folder that it runs in.
+            inside = path.is_relative_to(Path.cwd())
+            name = shown(path) if inside else path.relative_to(self._project.root).as_posix()
+            print_patch(name, change)
+
+
+def _windows(files: Sequence[FileReport]) -> Iterator[list[FileReport]]:
+    window, size = [], 0
+    for file in files:
+        window.append(file)
+        size += len(file.gaps)
+        if size >= _WINDOW:
+            yield window
+            window, size = [], 0
+    yield window

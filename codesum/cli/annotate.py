@@ -1,0 +1,63 @@
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Exit, Option
+
+from codesum.cli import options
+
+
+class Style(StrEnum):
+    AUTO = "auto"
+    SUMMARY = "summary"
+
+
+def annotate(
+    paths: options.Paths = None,
+    diff: Annotated[bool, Option("--diff", help="Write nothing; print a patch.")] = False,
+    min_confidence: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Withhold summaries below this.", show_default="the model's"),
+    ] = None,
+    style: Annotated[
+        Style | None,
+        Option(
+            help="Follow the project's docs, or the language's convention.", show_default="auto"
+        ),
+    ] = None,
+    include_runtime_docs: Annotated[
+        bool,
+        Option("--include-runtime-docs", help="Also write docstrings that frameworks display."),
+    ] = False,
+    model: options.ModelOption = None,
+    index: options.IndexOption = None,
+    beam: options.BeamOption = None,
+    device: options.DeviceOption = "auto",
+    staged: options.StagedOption = False,
+    since: options.SinceOption = None,
+    hook: options.HookOption = False,
+    include_private: options.PrivateOption = False,
+    exclude: options.ExcludeOption = None,
+    no_cache: options.NoCacheOption = False,
+) -> None:
+    """Write the missing doc comments in place."""
+    from codesum.annotating.annotator import Annotator, Choices
+    from codesum.annotating.tally import Tally
+    from codesum.repository.selection import Selection
+    from codesum.summarizers.engine import MODELS, Engine
+    from codesum.terminal import note
+
+    selection = Selection(paths, staged, since, hook, include_private, exclude, not no_cache)
+    choices, tally = Choices(diff, min_confidence, style, include_runtime_docs), Tally()
+    try:
+        for project in selection.projects():
+            configured = project.settings.model
+            name = model or (configured if configured in MODELS else str(project.root / configured))
+            engine = Engine(name, index, device, beam, not no_cache)
+            reports = selection.resolved(project).reports(project, for_editing=True)
+            Annotator(project, choices, tally).run(reports, engine)
+    except KeyboardInterrupt:
+        note("Interrupted. Finished files are kept; run again for the rest.")
+        tally.close(diff)
+        raise Exit(130) from None
+    tally.close(diff)
+    raise Exit(2 if tally.failed else 0)

@@ -1,0 +1,60 @@
+"""The command line, and the one place where failures become messages and exit codes."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from codesum import __version__
+from codesum.cli.annotate import annotate
+from codesum.cli.check import check
+from codesum.cli.evaluate import evaluate
+from codesum.cli.index import index
+from codesum.cli.mine import mine
+from codesum.cli.summarize import summarize
+from codesum.cli.train import train
+from codesum.errors import CodesumError, explain
+from codesum.terminal import note
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (check, annotate, summarize, mine, index, train, evaluate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"codesum {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find undocumented functions and write their doc comments with a local model."""
+
+
+def main() -> None:
+    """Run a command. Exit 0: clean or done. 1: findings. 2: could not run or handle a file."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if hasattr(signal, "SIGPIPE"):
+        # `codesum check | head` ends quietly, as other Unix tools do.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        app(prog_name="codesum")
+    except CodesumError as error:
+        note(f"codesum: {error}")
+    except OSError as error:
+        note(f"codesum: {f'{error.filename}: ' if error.filename else ''}{explain(error)}")
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        note(f"codesum {__version__} failed. This is a bug; please report it with the text above.")
+    sys.exit(2)
