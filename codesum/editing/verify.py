@@ -87,7 +87,7 @@ def _tokens(syntax: Syntax, inserted: Sequence[_Span]) -> Iterator[tuple[int, st
     """Yield the depth, type and text of every node but the docs that lie in inserted spans."""
     starts = [start for start, _ in inserted]
     is_python = syntax.source.language == "python"
-    pending = [(syntax.root, 0)]
+    pending, comments = [(syntax.root, 0)], []
     while pending:
         node, depth = pending.pop()
         if is_python and depth > _MAX_PYTHON_DEPTH:
@@ -100,9 +100,12 @@ def _tokens(syntax: Syntax, inserted: Sequence[_Span]) -> Iterator[tuple[int, st
         children = node.children
         text = b"" if children else syntax.bytes[node.start_byte : node.end_byte]
         # Which node a comment hangs from has no meaning, and neither has a bare line break.
-        if node.is_named or text.strip():
-            yield 0 if kind in COMMENT_TYPES else depth, kind, text
+        if kind in COMMENT_TYPES or kind == "line_continuation":
+            comments.append((0, kind, text))
+        elif node.is_named or text.strip():
+            yield depth, kind, text
         pending += [(child, depth + 1) for child in reversed(children)]
+    yield from comments
 
 
 def _check_with_libcst(before: Syntax, after: Syntax) -> None:

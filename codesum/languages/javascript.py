@@ -34,7 +34,7 @@ WIDTH = 80
 FRAMES = ["%s", "module.exports = %s", "class _ {\n%s\n}", "module.exports = {\n%s\n}"]
 MENDS: list[Mend] = [
     blank(rb"\bexport\s+(type)\s+\*"),
-    blank(rb"[<,]\s*((?:in\s+out|in|out)\s+)[A-Z]\w*\s*(?:[,>=]|extends\b)"),  # Variance.
+    blank(rb"[<,]\s*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.
     blank(rb"\s(class|for|in|is|default|import|new|as|do|case)=[\"'{]", b"x"),  # JSX attributes.
     blank(rb"(?<!&)(&)(?![&=])(?=[^<>{}();=]*(?:</|<\w+[ />]|\{[^{}]*\}[^<>;]*</))", b"|"),
     blank(rb"\w=\"[^\"\n]*?(&[^\"\n]*)\"", b"x"),  # A bare ampersand in a JSX attribute.

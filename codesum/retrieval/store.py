@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -28,12 +29,15 @@ from codesum.terminal import progress
 
 FORMAT = 1
 _MANIFEST = "index.json"
+_OWN_FILE = re.compile(r"index\.json|_MAIN_\d+\.toc|MAIN_\w+\.seg|MAIN_WRITELOCK")
 _FIELD = "terms"
 _HARMLESS = {
     ("whoosh.codec.whoosh3", "W3Segment"),
     ("whoosh.codec.whoosh3", "W3Codec"),
     ("array", "array"),
     ("array", "_array_reconstructor"),
+    ("collections", "defaultdict"),
+    ("builtins", "int"),
     ("_codecs", "encode"),
     ("__builtin__", "bytes"),
 }
@@ -68,9 +72,7 @@ def _schema() -> Schema:
 def write_index(pairs: Iterable[Pair], folder: Path) -> int:
     """Write an index folder, replacing an earlier index only once the new one is whole."""
     folder = folder.resolve()
-    if folder.exists() and any(
-        path.name != _MANIFEST and "MAIN" not in path.name for path in folder.iterdir()
-    ):
+    if folder.exists() and not all(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
         raise CodesumError(f"{folder} holds files that are not an index; choose another folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (

@@ -1,30 +1,28 @@
-"""Batched beam search for every torch model. A width of one is greedy decoding."""
+"""Batched beam search, for every model and runtime. A width of one is greedy decoding."""
 
 from collections.abc import Callable
 
-import torch
-from torch import Tensor
-
 from codesum.summarizers.base import Generated
 
-# Given rows of the last step to continue and a token for each, returns the next logits.
-Step = Callable[[Tensor, Tensor], Tensor]
+# For each row, the log-probabilities and the ids of its likeliest next tokens.
+Choices = tuple[list[list[float]], list[list[int]]]
+# Given rows of the last step to continue and a token for each, returns their choices.
+Step = Callable[[list[int], list[int]], Choices]
 
 
-def beam_search(logits: Tensor, step: Step, end: int, width: int, limit: int) -> list[Generated]:
-    """Return each example's best text by mean log-probability, given its first logits."""
-    live = [(example, Generated([], 0.0, False)) for example in range(len(logits))]
+def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) -> list[Generated]:
+    """Return each example's best text by mean log-probability, given its first choices."""
+    log_probs, tokens = first
+    live = [(example, Generated([], 0.0, False)) for example in range(len(tokens))]
     done: list[list[Generated]] = [[] for _ in live]
     while live:
-        top = logits.float().log_softmax(-1).topk(min(width, logits.shape[-1]))
-        log_probs, tokens = top.values.tolist(), top.indices.tolist()
         options: dict[int, list[tuple[float, int, int]]] = {}
         for row, (example, text) in enumerate(live):
             options.setdefault(example, []).extend(
                 (text.log_prob + log_prob, row, token)
                 for log_prob, token in zip(log_probs[row], tokens[row], strict=True)
             )
-        parents, live, moves = live, [], []
+        parents, live, rows = live, [], []
         for example, ranked in options.items():
             for score, row, token in sorted(ranked, reverse=True)[: width - len(done[example])]:
                 ids = parents[row][1].ids
@@ -33,9 +31,9 @@ def beam_search(logits: Tensor, step: Step, end: int, width: int, limit: int) ->
                     done[example].append(text)
                 else:
                     live.append((example, text))
-                    moves.append((row, token))
+                    rows.append(row)
         if live:
-            logits = step(*torch.tensor(moves, device=logits.device).T.contiguous())
+            log_probs, tokens = step(rows, [text.ids[-1] for _, text in live])
     return [
         max(texts, key=lambda text: (text.finished, text.log_prob / (len(text.ids) + 1)))
         for texts in done

@@ -15,11 +15,13 @@ _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 
 
 def is_degenerate(draft: Draft) -> bool:
-    """Tell whether a draft is cut short, all but empty, or going round in circles."""
+    """Tell whether a draft is cut short, all but empty, not English, or going round in circles."""
     text, tokens = draft.text, draft.text.lower().split()
     if not draft.finished or len(tokens) < 2 or text.count("(") != text.count(")"):
         return True
     if re.search(r"(?i)\b(\w+)(?: (?:and|or|to|of|with))? \1\b|\b(?:the|an|and|or)\W*$", text):
+        return True
+    if "\ufffd" in text or not "".join(tokens[:1] + tokens[-1:]).isascii():
         return True
     phrases = Counter(zip(tokens, tokens[1:], tokens[2:], strict=False))
     return max(phrases.values(), default=0) > 1

@@ -1,4 +1,4 @@
-"""Merge an adapter into its backbone and convert it to CTranslate2 int8, without torch."""
+"""Merge an adapter into its backbone and convert it to an int8 graph, without torch."""
 
 import shutil
 from pathlib import Path
@@ -13,6 +13,8 @@ from codesum.summarizers.backbone import backbone_config
 from codesum.summarizers.folder import Design
 from codesum.terminal import note
 
+GRAPH = "model.onnx"
+EMBEDDINGS = "embeddings.npy"
 _KEPT_CONVERSIONS = 4
 _SIZES = "sizes"
 
@@ -47,14 +49,15 @@ def _is_whole(folder: Path) -> bool:
 
 def converted(design: Design, backbone: Path, weights: Path) -> Path:
     """Return the converted model in the user's cache, making it if need be."""
-    parts = weights.read_bytes(), stamp(backbone.glob("*.*")), Path(__file__).read_bytes()
-    models = cache_folder() / "int8"
+    code = (Path(__file__).with_name(name) for name in ("conversion.py", "int8_graph.py"))
+    parts = weights.read_bytes(), stamp(backbone.glob("*.*")), *map(Path.read_bytes, code)
+    models = (cache_folder() / "int8").resolve()
     folder = models / digest(*parts, str((design.lora_alpha, design.lora_rank))).hex()
     if not _is_whole(folder):
         from filelock import FileLock
 
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(cache_folder() / "int8.lock"):
+        with FileLock(models.with_suffix(".lock")):
             if not _is_whole(folder):
                 note("Preparing the model for this machine. This happens once.")
                 shutil.rmtree(folder, ignore_errors=True)
@@ -92,53 +95,15 @@ class _MergedWeights:
 
 
 def _convert(design: Design, backbone: Path, weights: Path, folder: Path) -> None:
-    from ctranslate2.specs import Activation, TransformerDecoderModelSpec
     from safetensors import SafetensorError
 
+    from codesum.summarizers.int8_graph import write_graph
+
     config = backbone_config(backbone)
-    heads = config["num_attention_heads"]
-    key_heads = config.get("num_key_value_heads", heads)
-    spec = TransformerDecoderModelSpec.from_config(
-        config["num_hidden_layers"],
-        heads,
-        activation=Activation.SWISH,
-        ffn_glu=True,
-        rms_norm=True,
-        rotary_dim=0,
-        rotary_interleave=False,
-        rotary_base=_rope(config)["rope_theta"],
-        num_heads_kv=None if key_heads == heads else key_heads,
-    )
     try:
         merged = _MergedWeights(design, backbone, weights)
-        _fill(spec.decoder, merged, config.get("tie_word_embeddings", False))
+        write_graph(config, _rope(config)["rope_theta"], merged.take, folder)
         if merged.unused:
             raise KeyError(next(iter(merged.unused)))
     except (SafetensorError, KeyError, ValueError) as error:
         raise CodesumError(f"{weights}: damaged, or not for this backbone ({error})") from error
-    # The runtime is given ids, so each token's name is its number.
-    spec.register_vocabulary([str(number) for number in range(config["vocab_size"])])
-    spec.config.bos_token = spec.config.eos_token = spec.config.unk_token = "0"
-    spec.config.layer_norm_epsilon = config["rms_norm_eps"]
-    spec.validate()
-    spec.optimize(quantization="int8")
-    spec.save(str(folder))
-
-
-def _fill(decoder: Any, merged: _MergedWeights, tied: bool) -> None:
-    decoder.scale_embeddings = False
-    decoder.embeddings.weight = merged.take("model.embed_tokens")
-    decoder.projection.weight = decoder.embeddings.weight if tied else merged.take("lm_head")
-    decoder.layer_norm.gamma = merged.take("model.norm")
-    for number, layer in enumerate(decoder.layer):
-        prefix = f"model.layers.{number}"
-        attention, feed_forward = layer.self_attention, layer.ffn
-        attention.layer_norm.gamma = merged.take(f"{prefix}.input_layernorm")
-        attention.linear[0].weight = np.concatenate(
-            [merged.take(f"{prefix}.self_attn.{part}_proj") for part in "qkv"]
-        )
-        attention.linear[1].weight = merged.take(f"{prefix}.self_attn.o_proj")
-        feed_forward.layer_norm.gamma = merged.take(f"{prefix}.post_attention_layernorm")
-        feed_forward.linear_0.weight = merged.take(f"{prefix}.mlp.gate_proj")
-        feed_forward.linear_0_noact.weight = merged.take(f"{prefix}.mlp.up_proj")
-        feed_forward.linear_1.weight = merged.take(f"{prefix}.mlp.down_proj")

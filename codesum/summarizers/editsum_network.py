@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from codesum.summarizers.base import Generated
-from codesum.summarizers.beam import beam_search
+from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.editsum_words import END, PAD, START, UNKNOWN, Vocabulary
 from codesum.summarizers.folder import Design
 
@@ -140,4 +140,4 @@ class EditSumNetwork(nn.Module):
         rows = torch.arange(len(inputs.prototype), device=inputs.prototype.device)
         logits = step(rows, torch.full_like(rows, START))
         width = min(self.design.beam, logits.shape[-1] - END - 1)
-        return beam_search(logits, step, END, width, self.design.summary_tokens)
+        return search_logits(logits, step, END, width, self.design.summary_tokens)

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from shutil import which
 from typing import Protocol
 
 from codesum.summarizers.backbone import backbone_folder
@@ -42,14 +42,11 @@ class Esale:
 
 
 def _gpu_is_usable() -> bool:
-    """Importing torch takes seconds, so it is asked only if its build could drive a GPU."""
+    """Importing torch takes seconds, so it is asked only where a GPU's driver is present."""
     if not all(map(find_spec, ("torch", "transformers", "peft"))):
         return False
-    if sys.platform != "darwin":
-        import ctranslate2
-
-        if version("torch").endswith("+cpu") or not ctranslate2.get_cuda_device_count():
-            return False
+    if sys.platform != "darwin" and not (which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+        return False
     from codesum.summarizers.devices import torch_device
 
     return torch_device("auto").type != "cpu"

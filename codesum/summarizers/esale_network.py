@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from codesum.errors import CodesumError
 from codesum.summarizers.backbone import is_bidirectional
 from codesum.summarizers.base import Generated
-from codesum.summarizers.beam import Step, beam_search
+from codesum.summarizers.torch_beam import Step, search_logits
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
 
@@ -121,7 +121,7 @@ class EsaleNetwork(nn.Module):
         else:
             step = self._shared_step(cache, real.to(device))
             first = self.logits(hidden[:, -1])
-        return beam_search(first, step, end, width, self.design.summary_tokens)
+        return search_logits(first, step, end, width, self.design.summary_tokens)
 
     def _shared_step(self, cache: Any, real: Tensor) -> Step:
         def step(rows: Tensor, tokens: Tensor) -> Tensor:

@@ -1,75 +1,133 @@
-"""Esale on CTranslate2 in int8, with one replica for each core."""
+"""Esale in int8 on ONNX Runtime, with one batch at a time on each core."""
 
-from collections import deque
+import os
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import ctranslate2
+import numpy as np
 
 from codesum.summarizers.base import Generated
+from codesum.summarizers.beam import Choices, beam_search
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPH
 from codesum.summarizers.folder import Design
-from codesum.summarizers.prompt import Prompt
+from codesum.summarizers.prompt import Prompt, batches
 from codesum.workers import core_count
 
-_BATCH = 16
-# CTranslate2 reads a batch at full speed only as far as its shortest prompt.
-_MAX_SPREAD = 8
-_MAX_REPLICAS = 8
+# Official builds report usage to Microsoft unless this is set before they load.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
-
-def _batches(prompts: Sequence[Prompt]) -> Iterator[Sequence[Prompt]]:
-    start = 0
-    for stop, prompt in enumerate(prompts):
-        if stop - start == _BATCH or len(prompt.ids) - len(prompts[start].ids) > _MAX_SPREAD:
-            yield prompts[start:stop]
-            start = stop
-    if prompts:
-        yield prompts[start:]
+# Tokens of attention memory for one batch; each takes 46 kB in the shipped model.
+_MEMORY_TOKENS = 4000
+# Prompts are read a few at a time, so that their activations stay in the core's cache.
+_READ_TOKENS = 256
+_MAX_WORKERS = 8
 
 
 class Int8Runtime:
-    """Batches depend on the prompts alone, never on the number of cores."""
+    """A prompt's result depends neither on its batch nor on the number of cores."""
 
     def __init__(self, folder: Path, design: Design, end: int) -> None:
-        cores = core_count()
-        self._replicas = min(cores, _MAX_REPLICAS)
-        self._generator = ctranslate2.Generator(
-            str(folder),
-            compute_type="int8",
-            inter_threads=self._replicas,
-            intra_threads=cores // self._replicas,
-            max_queued_batches=-1,
+        self._workers = min(core_count(), _MAX_WORKERS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Without this, 8-bit sums would saturate on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH, options, providers=["CPUExecutionProvider"]
         )
-        self._design = design
-        self._end = end
+        self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
+        pasts = [value for value in self._session.get_inputs() if value.name.startswith("past")]
+        self._memories, (_, self._heads, _, self._head_size) = len(pasts), pasts[0].shape
+        self._design, self._end = design, end
+        self._own = threading.local()
 
     def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
         """Continue prompts that come shortest first, in order."""
-        # A short queue keeps every replica busy, yet lets Ctrl-C end the run soon.
-        running: deque[list[Any]] = deque()
-        for batch in _batches(prompts):
-            running.append(self._submit(batch))
-            if len(running) > 2 * self._replicas:
-                yield from map(self._collect, running.popleft())
-        for results in running:
-            yield from map(self._collect, results)
+        extra, width = self._design.summary_tokens + 1, self._design.beam
+        needed = sum(len(prompt.ids) + extra for prompt in prompts)
+        # A small job is cut finer, so that every core gets a share.
+        budget = min(_MEMORY_TOKENS // width, needed // self._workers + 1)
+        pool = ThreadPoolExecutor(self._workers)
+        try:
+            for generated in pool.map(self._continue, batches(prompts, budget, extra)):
+                yield from generated
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-    def _submit(self, batch: Sequence[Prompt]) -> list[Any]:
-        return self._generator.generate_batch(
-            [list(map(str, prompt.ids)) for prompt in batch],
-            asynchronous=True,
-            beam_size=self._design.beam,
-            end_token=[self._end],
-            max_length=self._design.summary_tokens + 1,
-            include_prompt_in_result=False,
-            return_end_token=True,
-            return_scores=True,
-        )
+    def _memory(self, rows: int, capacity: int) -> np.ndarray:
+        """Return this thread's attention memory, reused because fresh pages are slow."""
+        shape = (self._memories, rows, self._heads, capacity, self._head_size)
+        size = int(np.prod(shape))
+        if getattr(self._own, "buffer", np.empty(0)).size < size:
+            usual = _MEMORY_TOKENS * size // (rows * capacity)
+            self._own.buffer = np.zeros(max(size, usual), np.float32)
+        return self._own.buffer[:size].reshape(shape)
 
-    def _collect(self, pending: Any) -> Generated:
-        result = pending.result()
-        ids = result.sequences_ids[0]
-        finished = ids[-1:] == [self._end]
-        # The score is the mean over the tokens.
-        return Generated(ids[:-1] if finished else ids, result.scores[0] * len(ids), finished)
+    def _run(self, ids: np.ndarray, lengths: np.ndarray, memory: np.ndarray) -> Choices:
+        """Read tokens that bring each row to its length, updating the memory in place."""
+        binding = self._session.io_binding()
+        feeds = {
+            "embedded": self._embeddings[ids].astype(np.float32),
+            "last_positions": (lengths - 1).astype(np.int32),
+            "longest": np.array(lengths.max(), np.int32),
+            "last_columns": np.minimum(lengths, ids.shape[1])[:, None].astype(np.int64) - 1,
+            "width": np.array([self._design.beam], np.int64),
+        }
+        for name, value in feeds.items():
+            binding.bind_cpu_input(name, value)
+        binding.bind_output("log_probs")
+        binding.bind_output("tokens")
+        start, stride, shape = memory.ctypes.data, memory.strides[0], memory.shape[1:]
+        for number in range(self._memories):
+            place = ("cpu", 0, np.float32, shape, start + number * stride)
+            binding.bind_input(f"past{number}", *place)
+            binding.bind_output(f"present{number}", *place)
+        self._session.run_with_iobinding(binding)
+        log_probs, tokens = binding.get_outputs()[:2]
+        return log_probs.numpy().tolist(), tokens.numpy().tolist()
+
+    def _continue(self, prompts: Sequence[Prompt]) -> list[Generated]:
+        width, limit = self._design.beam, self._design.summary_tokens
+        lengths = np.array([len(prompt.ids) for prompt in prompts])
+        memory = self._memory(len(prompts) * width, int(lengths.max()) + limit + 1)
+        first: Choices = ([], [])
+        for group in batches(prompts, _READ_TOKENS):
+            rows = slice(len(first[0]), len(first[0]) + len(group))
+            ids = np.array([p.ids + (0,) * (len(group[-1].ids) - len(p.ids)) for p in group])
+            for kept, new in zip(
+                first, self._run(ids, lengths[rows], memory[:, rows]), strict=True
+            ):
+                kept.extend(new)
+        slots = list(range(len(prompts)))
+
+        def step(rows: list[int], tokens: list[int]) -> Choices:
+            nonlocal slots, lengths
+            lengths = lengths[rows] + 1
+            slots = _gather([slots[row] for row in rows], memory, int(lengths.max()))
+            order = np.argsort(slots)
+            ids = np.array(tokens)[order, None]
+            log_probs, best = self._run(ids, lengths[order], memory[:, : len(rows)])
+            return [log_probs[slot] for slot in slots], [best[slot] for slot in slots]
+
+        return beam_search(first, step, self._end, width, limit)
+
+
+def _gather(sources: list[int], memory: np.ndarray, length: int) -> list[int]:
+    """Give each row its own slot among the first of the memory, copying as few as possible."""
+    staying = {source: row for row, source in enumerate(sources) if source < len(sources)}
+    free = (slot for slot in range(len(sources)) if slot not in staying)
+    slots = [
+        source if staying.get(source) == row else next(free) for row, source in enumerate(sources)
+    ]
+    for source, slot in zip(sources, slots, strict=True):
+        if slot != source:
+            # Layer by layer, since NumPy would take the interleaved whole for an overlap.
+            for layer in memory:
+                layer[slot, :, :length] = layer[source, :, :length]
+    return slots

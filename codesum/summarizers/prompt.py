@@ -9,7 +9,7 @@ The model continues the last line. Lines between the code and it are prototypes.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def compact(function: Function) -> str:
     """Return code on one line, less the comments and boilerplate that cost tokens."""
     language, code = family(function.language), function.code
     if len(code) > 4000:
-        code = code[:3000] + "\n" + code[-1000:].partition("\n")[2]
+        code = code[:3000] + "\n" + code[-1000:].split("\n", 1)[-1]
     comment = _HASH_COMMENT if language in ("python", "ruby") else _SLASH_COMMENT
     code = comment.sub(lambda match: _shortened(match[1] or ""), code)
     code = _NOISE[language].sub("", code)
@@ -66,6 +66,17 @@ def _shortened(literal: str) -> str:
 def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
     """Return the prototypes that are worth their tokens."""
     return [p for p in prototypes if p.similarity >= _MIN_SIMILARITY]
+
+
+def batches(prompts: Sequence[Prompt], budget: int, extra: int = 0) -> Iterator[Sequence[Prompt]]:
+    """Cut prompts, shortest first, into runs that fit a budget when padded and `extra` longer."""
+    start = 0
+    for stop, prompt in enumerate(prompts):
+        if stop > start and (stop + 1 - start) * (len(prompt.ids) + extra) > budget:
+            yield prompts[start:stop]
+            start = stop
+    if prompts:
+        yield prompts[start:]
 
 
 class PromptBuilder:

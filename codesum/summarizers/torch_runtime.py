@@ -1,4 +1,4 @@
-"""Esale on torch: for GPUs, for training, and for backbones that CTranslate2 is not given."""
+"""Esale on torch: for GPUs, for training, and for backbones that have no int8 graph."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from codesum.summarizers.base import Generated
 from codesum.summarizers.devices import fast_dtype, load_weights
 from codesum.summarizers.esale_network import EsaleNetwork
 from codesum.summarizers.folder import Design
-from codesum.summarizers.prompt import Prompt
+from codesum.summarizers.prompt import Prompt, batches
 
 _TOKENS_PER_BATCH = {"cpu": 4_000, "mps": 16_000, "cuda": 64_000}
 
@@ -43,20 +43,15 @@ class TorchRuntime:
 
     def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
         """Continue prompts that come shortest first, in order."""
-        start, width = 0, self._network.design.beam
-        while start < len(prompts):
-            stop = start + 1
-            while (
-                stop < len(prompts)
-                and (stop + 1 - start) * len(prompts[stop].ids) * width <= self._budget
-            ):
-                stop += 1
+        width = self._network.design.beam
+        for batch in batches(prompts, self._budget // width):
             try:
-                generated = self._network.generate(prompts[start:stop], self._end, width)
+                generated = self._network.generate(batch, self._end, width)
             except torch.OutOfMemoryError as error:
-                if stop - start == 1:
+                if len(batch) == 1:
                     raise CodesumError("the GPU is out of memory; use --device cpu") from error
-                self._budget //= 2
-                continue
-            yield from generated
-            start = stop
+                generated = None
+            # Retrying outside the handler lets the failed batch's tensors be freed first.
+            if generated is None:
+                self._budget = min(self._budget, len(batch) * len(batch[-1].ids) * width // 2)
+            yield from generated or self.generate(batch)

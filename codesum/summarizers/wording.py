@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from pathlib import Path
 
 from codesum.languages import family
 from codesum.languages.base import Function
 from codesum.languages.sentences import as_sentence
+from codesum.retrieval.terms import words
 
 
 class Mood(Enum):
@@ -26,6 +27,10 @@ _LEADING_VERB = re.compile(
 )
 _SECOND_VERB = re.compile(r"\b((?:and|or|then) )([a-z]+)(?= (?:the|an?|it|its|them|all)\b)")
 _PAIRED_VERB = re.compile(r"^(\w+ (?:and|or) )([a-z]+)\b")
+_TAKES_OBJECT = re.compile(r"\w+ (?:the|an?|all|this|two) ")
+_NOT_A_VERB = re.compile(
+    r"\w*[^s]s|\w+(?:ed|ing|ly)|all|after|before|can|for|from|given|like|not|should|when|with|\w*out"
+)
 _CLAUSE = re.compile(r"\b(?:that|which|to|if|when|whether|until)\b")
 
 
@@ -35,16 +40,19 @@ def _third_person(verb: str) -> str:
     return verb + ("es" if verb.endswith(("s", "x", "z", "sh", "ch", "o")) else "s")
 
 
-_VERBS = Path(__file__).with_name("verbs.txt").read_text().split()
-_FORMS = {
-    form: forms for verb in _VERBS for forms in [(verb, _third_person(verb))] for form in forms
-}
+def _forms(verbs: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Map both forms of each verb to the pair of them."""
+    pairs = [(verb, _third_person(verb)) for verb in verbs]
+    return {form: pair for pair in pairs for form in pair}
 
 
-def _mood_of(sentence: str) -> Mood | None:
+_COMMON_VERBS = _forms(Path(__file__).with_name("verbs.txt").read_text().split())
+
+
+def _mood_of(sentence: str, verbs: Mapping[str, tuple[str, str]] = _COMMON_VERBS) -> Mood | None:
     match = _LEADING_VERB.match(sentence)
     word = match[2].lower() if match else ""
-    return Mood(_FORMS[word].index(word)) if word in _FORMS else None
+    return Mood(verbs[word].index(word)) if word in verbs else None
 
 
 def prevailing_mood(summaries: Iterable[str]) -> Mood | None:
@@ -53,13 +61,15 @@ def prevailing_mood(summaries: Iterable[str]) -> Mood | None:
     return votes.most_common(1)[0][0] if votes.total() >= _MIN_EVIDENCE else None
 
 
-def _in_mood(sentence: str, mood: Mood) -> str:
-    current = _mood_of(sentence)
-    if current is None or current is mood:
+def _in_mood(sentence: str, mood: Mood, name: str) -> str:
+    # A rare verb shows itself by starting the function's name and taking an object.
+    own = [word for word in words(name)[:1] if len(word) > 2 and not _NOT_A_VERB.fullmatch(word)]
+    verbs = _forms(own) | _COMMON_VERBS if _TAKES_OBJECT.match(sentence) else _COMMON_VERBS
+    if _mood_of(sentence, verbs) in (None, mood):
         return sentence
 
     def inflect(match: re.Match[str]) -> str:
-        forms = _FORMS.get(match[2].lower())
+        forms = verbs.get(match[2].lower())
         # A verb after "that" or "to" has a subject of its own.
         if not forms or _CLAUSE.search(match.string, 0, match.start()):
             return match[0]
@@ -83,4 +93,4 @@ def worded(text: str, function: Function, mood: Mood | None = None) -> str:
     language = family(function.language)
     if language == "go" or mood is None:
         mood = _CONVENTIONS.get(language, Mood.THIRD_PERSON)
-    return named(_in_mood(as_sentence(text), mood), function)
+    return named(_in_mood(as_sentence(text), mood, function.name), function)

@@ -1,0 +1,60 @@
+from support import annotated, as_bytes, holds, missing, toolchain_accepts
+
+
+def test_exported_functions_are_reported():
+    code = """
+        package p
+
+        // Heading.
+
+        func Apart() {}
+
+        /* Block documents. */
+        func Block() {}
+
+        //go:generate stringer
+        func Directed() {}
+
+        func (s *Set[K, V]) Épi() {}
+
+        func (set[K]) Hidden() {}
+
+        func lower() {}
+
+        // Copyright returns the notice.
+        func Copyright() {}
+    """
+    assert missing(".go", code) == ["Apart", "Directed", "Set.Épi"]
+
+
+def test_gofmt_leaves_the_result_alone():
+    before = """
+        package p
+
+        //go:noinline
+        func A() {}
+        func B() {}
+
+        func C()    {}
+        func Long() {}
+    """
+    after = """
+        package p
+
+        // Do it.
+        //
+        //go:noinline
+        func A() {}
+
+        // Do it.
+        func B() {}
+
+        // Do it.
+        func C()    {}
+        func Long() {}
+    """
+    assert annotated(".go", before) == as_bytes(after)
+    assert list(holds(".go", before)) == ["Long"]
+    assert toolchain_accepts(
+        "p.go", annotated(".go", before, "A ``quotes'' +build Deprecated: " * 6)
+    )

@@ -1,0 +1,165 @@
+import ast
+
+import pytest
+from support import annotated, as_bytes, holds, missing
+
+from codesum.languages.base import Access
+
+SCOPES = """
+    try:
+        def fast(): pass
+    except ImportError:
+        def slow(): pass
+    def outer():
+        def inner(): pass
+        class Local:
+            def method(self): pass
+    def _helper(): pass
+    class _Hidden:
+        def shown(self): pass
+    class Jar:
+        def __len__(self): return 0
+        @property
+        def lid(self): return 1
+        @lid.setter
+        def lid(self, value): pass
+        @t.overload
+        def fill(self, x: int): ...
+        def fill(self, x): pass
+        @typing_extensions.override
+        def empty(self): pass
+        class Label:
+            async def print(self): pass
+"""
+
+
+def test_public_functions_are_reported():
+    public = ["fast", "slow", "outer", "Jar.lid", "Jar.fill", "Jar.Label.print"]
+    assert missing(".py", SCOPES) == public
+    private = set(missing(".py", SCOPES, Access.PRIVATE)) - set(public)
+    assert private == {"_helper", "_Hidden.shown", "Jar.__len__"}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        '"a"', 'r"a"', 'U"a"', '("a" "b")', '(("a"))', '""', '"a"; x = 1', '# note\n    "a"',
+        'f"a"', 'b"a"', 'Rb"a"', '"a" f"b"', '"a" % x', '"a".strip()', '"a",', '"a", "b"',
+        'return "a"', "...",
+    ],
+)  # fmt: skip
+def test_docstrings_are_what_python_says_they_are(statement):
+    code = f"def f():\n    {statement}\n"
+    has_doc = ast.get_docstring(ast.parse(code).body[0]) is not None
+    assert missing(".py", code.encode()) == ([] if has_doc else ["f"])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def a():\n    return (1 +  # (\n2)\n",
+        "class C:\n    def _x(self):\n        y = (self.\n  z)\ndef a(): pass\n",
+        "def a[T: int = bool, *Ts = *tuple[int]](x): pass\n",
+        "type L[T = list[int]] = T\ndef a(): pass\n",
+        "def a(*args: *tuple[int, ...]): return *args, *[1]\n",
+    ],
+)
+def test_valid_code_that_the_grammar_flags_loses_nothing(code):
+    assert missing(".py", (code + "def z(): pass\n").encode()) == ["a", "z"]
+    assert annotated(".py", code.encode()).count(b'"""Do it."""') == 1
+
+
+def test_placement():
+    before = """
+        def pack(
+            box: dict = {"a": 1},  # key: size
+        ) -> "x:y":  # noqa: C901
+            # Heavy things first.
+            return box
+        def typed(a):
+            # type: (int) -> int
+            return a
+        def maker():
+            def made(): pass
+        class P:
+            def size(self) -> int: ...
+    """
+    after = '''
+        def pack(
+            box: dict = {"a": 1},  # key: size
+        ) -> "x:y":  # noqa: C901
+            """Do it."""
+            # Heavy things first.
+            return box
+        def typed(a):
+            # type: (int) -> int
+            """Do it."""
+            return a
+        def maker():
+            """Do it."""
+
+            def made(): pass
+        class P:
+            def size(self) -> int:
+                """Do it."""
+                ...
+    '''
+    assert annotated(".py", before) == as_bytes(after)
+
+
+@pytest.mark.parametrize(
+    ("summary", "read_back"),
+    [
+        (r"Match \N and \x in C:\Users.", r"Match \N and \x in C:\Users."),
+        ('Strip """ marks', "Strip '' marks."),
+        ('"Quoted" text "here"', '"Quoted" text "here".'),
+        (">>> run()", ">> run()."),
+    ],
+)
+def test_text_stays_text(summary, read_back):
+    tree = ast.parse(annotated(".py", "def f():\n    pass\n", summary))
+    assert ast.get_docstring(tree.body[0]) == read_back
+
+
+def test_long_summaries_wrap_within_the_width():
+    result = annotated(".py", "def f():\n    pass\n", "word " * 15 + "longer")
+    assert max(map(len, result.splitlines())) <= 88
+    result = annotated(".py", "def f():\n    pass\n", "word " * 40)
+    assert max(map(len, result.splitlines())) <= 88
+    assert b'word.\n    """\n' in result
+
+
+def test_docstrings_that_a_program_reads_are_held():
+    held = holds(
+        ".py",
+        """
+        import ply.yacc
+        def p_helper(p): pass
+        @cli.command("go")
+        def go(): pass
+        @router.post("/x")
+        def create(): pass
+        @mcp.tool()
+        def search(): pass
+        def main(): pass
+        def lookup(): pass
+        class Shell(cmd.Cmd):
+            def do_quit(self): pass
+        class Cases(TestCase):
+            def test_it(self): pass
+        def pinned(): return 1  # type: ignore
+        @functools.cache
+        def plain(): pass
+        typer.run(main)
+        Agent(tools=[lookup])
+        """,
+    )
+    expected = "p_helper go create search main lookup do_quit test_it pinned"
+    assert list(held) == expected.split()
+
+
+def test_ignore_comment():
+    code = (
+        "def a():  # codesum: ignore\n    pass\n# codesum: ignore\n@x\ndef b(): pass\ndef c(): 1\n"
+    )
+    assert missing(".py", code) == ["c"]

@@ -1,0 +1,101 @@
+import pytest
+from support import annotated, as_bytes, holds, missing, toolchain_accepts
+
+
+def test_visibility():
+    code = """
+        def top; end
+        module M
+          class K
+            def initialize; end
+            def a; end
+            def later; end
+            def also; end
+            private :later, "also"
+            def self.gone; end
+            private_class_method :gone
+            protected def guarded; end
+            private attr_reader :x
+            def b=(v); end
+            def quiet # :nodoc:
+            end
+            private
+            def no; end
+            def self.c; end
+            def back; end
+            public :back
+            class << self
+              def d; end
+              private
+              def no; end
+            end
+            class Inner
+              def e; end
+            end
+          end
+          class Hidden # :nodoc:
+            def no; end
+          end
+          Point = Struct.new(:x) do
+            def f; end
+          end
+        end
+    """
+    expected = "top M.K.a M.K.b= M.K.c M.K.back M.K.d M.K.Inner.e M.Point.f"
+    assert missing(".rb", code) == expected.split()
+
+
+def test_placement():
+    before = """
+        #!/usr/bin/env ruby
+        # frozen_string_literal: true
+        def a; end
+        class K
+          # First in the body.
+          def done; end
+          # rubocop:disable Lint/Void
+          sig { void }
+          public def b; end
+          TEXT = <<~X
+            # Not a comment.
+          X
+          def c = 1; def d = 2
+        end
+    """
+    after = """
+        #!/usr/bin/env ruby
+        # frozen_string_literal: true
+
+        # Do it.
+        def a; end
+        class K
+          # First in the body.
+          def done; end
+          # Do it.
+          # rubocop:disable Lint/Void
+          sig { void }
+          public def b; end
+          TEXT = <<~X
+            # Not a comment.
+          X
+          # Do it.
+          def c = 1; def d = 2
+        end
+    """
+    assert annotated(".rb", before) == as_bytes(after)
+    assert list(holds(".rb", before)) == ["d"]
+
+
+@pytest.mark.parametrize(
+    "summary", ["Sets the encoding: none", "Uses coding = x", ":nodoc: it", "rubocop:disable All"]
+)
+def test_text_is_never_a_directive(summary):
+    result = annotated(".rb", "def a; end\n", summary)
+    assert result.startswith(b"# ")
+    assert not {*b":="} & set(result)
+    assert toolchain_accepts("a.rb", result)
+
+
+@pytest.mark.parametrize("code", ["def _a(&)\n  b(1,\n &\n )\nend", "def _a = { defined?: 1 }"])
+def test_valid_code_that_the_grammar_flags_loses_nothing(code):
+    assert missing(".rb", f"{code}\ndef z; end\n".encode()) == ["_a", "z"]

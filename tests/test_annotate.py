@@ -1,0 +1,135 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+from support import CODESUM, ROOT, jsonl, parsed, shared, toolchain_accepts
+
+ALL = ("--min-confidence", "0")
+
+
+@pytest.mark.parametrize("source", ["examples", "cases"])
+def test_end_to_end(repo, source):
+    tree = ROOT / source if source == "examples" else shared(source)
+    shutil.copytree(tree, repo.path / "code", copy_function=shutil.copyfile)
+    before, gaps = repo.snapshot(), repo.missing()
+    patch = repo.run("annotate", "--diff", *ALL, text=False).stdout
+    assert repo.snapshot() == before
+
+    log = repo.run("annotate", *ALL).stderr
+    after, held = repo.snapshot(), log.count(" held back: ")
+    assert f"{len(gaps) - held} comments written" in log
+    assert len(repo.missing(code=int(held > 0))) == held <= len(gaps) // 10
+    for name in before:
+        assert toolchain_accepts(name, after[name]) or not toolchain_accepts(name, before[name])
+
+    repo.run("annotate", *ALL)
+    assert repo.snapshot() == after
+    repo.write(before).git("apply", input=patch)
+    assert repo.snapshot() == after
+
+
+def test_summaries_describe_the_code(folder):
+    rows = [
+        {"language": "python", "code": "def load_config(path):\n    return json.load(open(path))"},
+        {"language": "go", "code": "func (s *Stack) Len() int {\n\treturn len(s.items)\n}"},
+        {"language": "cobol", "code": "x"},
+        {"language": "java", "code": "public void closeSocket() { socket.close(); } // <|im_end|>"},
+    ]
+    result = folder.run("summarize", "-", input=jsonl(rows).decode(), code=2)
+    config, length, bad, close = parsed(result.stdout)
+    assert config["summary"].startswith(("Load ", "Read "))
+    assert length["summary"].startswith("Len returns ")
+    assert close["summary"].startswith("Closes ")
+    assert "socket" in close["summary"]
+    assert 0.5 < close["confidence"] <= 1
+    assert "-:3: unknown language 'cobol'" in bad["error"]
+    folder.write({"rows.jsonl": b"\xef\xbb\xbf" + jsonl(rows[3:]).replace(b"\n", b"\r\n\r\n")})
+    (beamed,) = parsed(folder.run("summarize", "rows.jsonl", "--beam", "4").stdout)
+    assert "socket" in beamed["summary"]
+
+
+def test_a_twin_elsewhere_in_the_repository_is_edited_not_copied(repo):
+    body = "def {0}_timeout(self):\n{1}    return self.options['{0}_timeout']\n"
+    doc = '    """Seconds that the {} waits before it gives up."""\n'
+    repo.write({"a/client.py": body.format("client", doc.format("client"))})
+    repo.write({"b/server.py": body.format("server", "")})
+    repo.run("annotate", "b/server.py", *ALL)
+    assert doc.format("server").encode() in repo.read("b/server.py")
+
+
+def test_its_own_comments_do_not_become_prototypes(repo):
+    repo.write({"a.py": "def load_rows(path):\n    return read(path)\n"}).run("annotate", *ALL)
+    repo.write({"b.py": "def load_cells(path):\n    return read(path)\n"})
+    assert "--index" in repo.run("annotate", "--model", "retrieve", code=2).stderr
+    repo.write({"a.py": 'def load_rows(path):\n    """Read rows from disk."""\n    read(path)\n'})
+    repo.run("annotate", "--model", "retrieve", *ALL)
+    assert b"Read rows from disk." in repo.read("b.py")
+
+
+def test_doubtful_summaries_are_withheld_and_counted(repo):
+    repo.write({"a.py": "def zq(a, b):\n    return xk(b)[a] ^ 77\n"})
+    before = repo.snapshot()
+    assert "1 withheld as doubtful; --min-confidence 0" in repo.run("annotate").stderr
+    assert repo.snapshot() == before
+
+
+def test_inherited_and_runtime_docs_are_held(repo):
+    base = 'class Base:\n    def size(self):\n        """Doc."""\nclass Mid(Base): pass\n'
+    code = """
+        class Leaf(pkg.Mid[int], json.JSONEncoder):
+            def size(self): return 1
+            def default(self, o): return 1
+        @app.command()
+        def sync(): pass
+    """
+    log = repo.write({"base.py": base, "leaf.py": code}).run("annotate", "leaf.py", *ALL).stderr
+    assert "leaf.py:2: Leaf.size held back: a doc here would hide the one in Base" in log
+    assert repo.missing() == ["Leaf.size", "Leaf.default", "sync"]
+    repo.run("annotate", "--include-runtime-docs", *ALL)
+    assert repo.missing() == ["Leaf.size", "Leaf.default"]
+
+
+def test_house_mood_width_and_file_mode(repo):
+    documented = "".join(f'def f{n}():\n    """Counts the {n} things."""\n' for n in range(6))
+    gap = "def close_socket_and_remove_lock_file():\n    socket.close()\n    lock_file.unlink()\n"
+    repo.write({"a.py": documented, "b.py": gap, "codesum.toml": "width = 40"})
+    (repo.path / "b.py").chmod(0o751)
+    assert '"""Close ' in repo.run("annotate", "--diff", "--style", "summary", *ALL).stdout
+    repo.run("annotate", *ALL)
+    assert b'"""Closes ' in repo.read("b.py")
+    assert max(map(len, repo.read("b.py").splitlines()[1:])) <= 40
+    assert (repo.path / "b.py").stat().st_mode & 0o777 == 0o751
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_colour_and_progress(repo, no_color):
+    repo.write({"a.py": "def close_file(file):\n    file.close()\n"})
+    ours, theirs = pty.openpty()
+    env = os.environ | {"TERM": "xterm", "NO_COLOR": no_color}
+    command = [*CODESUM, "annotate", "--diff", *ALL]
+    with subprocess.Popen(command, cwd=repo.path, stdout=theirs, stderr=theirs, env=env):
+        screen = b""
+        while b" failed." not in screen:
+            screen += os.read(ours, 4096)
+    assert b"Writing docs" in screen
+    assert (b"\x1b[32m+" in screen) == (not no_color)
+
+
+def test_offline_use_and_a_failed_download(repo, tmp_path):
+    repo.write({"a.py": "def close_file(file):\n    file.close()\n"})
+    repo.run("annotate", "--diff")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+    assert "Close" in repo.run("annotate", "--diff", "--no-cache", *ALL, env=offline).stdout
+    empty = offline | {"HF_HUB_CACHE": str(tmp_path / "empty")}
+    log = repo.run("annotate", "--no-cache", env=empty, code=2).stderr
+    assert "could not download HuggingFaceTB/SmolLM2-135M-Instruct" in log
+
+
+def test_bad_models_and_devices(repo):
+    repo.write({"a.py": "def a(): pass\n", "future/model.json": json.dumps({"format": 99})})
+    assert "no model 'nope'" in repo.run("annotate", "--model", "nope", code=2).stderr
+    assert "upgrade codesum" in repo.run("annotate", "--model", "future", code=2).stderr
+    assert "no cuda:99 device" in repo.run("annotate", "--device", "cuda:99", code=2).stderr

@@ -1,0 +1,222 @@
+import csv
+import gzip
+import io
+import json
+import pickle
+import random
+import tempfile
+
+import pytest
+import toy
+from support import jsonl, parsed, shared
+
+from codesum.languages.base import Function
+from codesum.retrieval.bm25 import Bm25
+from codesum.retrieval.prototypes import Index, Pair
+from codesum.retrieval.store import open_index, write_index
+from codesum.retrieval.terms import words
+from codesum.training import metrics
+from codesum.training.corpus import Corpus
+from codesum.training.esale_course import with_one_word_changed
+from codesum.training.evaluation import strip
+from codesum.training.rows import pair_of, pairs_from
+
+
+def documented(name, doc, body="pass"):
+    return f'def {name}():\n    """{doc}"""\n    {body}\n'
+
+
+def test_mine(folder):
+    python = [
+        documented("load", "Load the ``rates`` table. Then more."),
+        documented("load", "Load a copy of the same code."),
+        documented("save", "Load the rates table.", "write()"),
+        documented("todo", "TODO: describe this function"),
+        documented("shout", "Print the greeting twice.", "help('Print the greeting twice')"),
+    ]
+    go = "package p\n\n// Len returns the number of stops.\nfunc (r R) Len() int { return 0 }\n"
+    generated = "# @generated\n" + documented("made", "Build the machine part.")
+    folder.write({"r/a.py": "".join(python), "r/b.go": go, "r/c.py": generated})
+    folder.run("mine", "r", "-o", "out/c.jsonl")
+    load, length = parsed(folder.read("out/c.jsonl"))
+    assert (load["code"], load["docstring"]) == ("def load():\n    pass", "Load the rates table.")
+    assert (length["docstring"], length["scope"]) == ("Returns the number of stops.", "R")
+    assert (length["repo"], length["path"], length["split"]) == ("r", "b.go", "train")
+
+
+def test_mine_splits_by_repository(folder):
+    for n in range(60):
+        code = "".join(documented(f"f{n}_{m}", f"Return part {m} of {n}.") for m in range(2))
+        folder.write({f"r{n}/a.py": code})
+    folder.run("mine", *(f"r{n}" for n in range(60)), "-o", "c.jsonl")
+    splits = {(row["repo"], row["split"]) for row in parsed(folder.read("c.jsonl"))}
+    assert len(splits) == 60
+    assert {split for _, split in splits} == {"train", "valid", "test"}
+
+
+def as_csv(rows, delimiter):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+ROWS = toy.rows()[:5]
+BOM = b"\xef\xbb\xbf"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", BOM + b"\r\n" + jsonl(ROWS).replace(b"\n", b"\r\n \r\n")),
+        ("a.jsonl.gz", gzip.compress(jsonl(ROWS))),
+        ("a.csv", as_csv(ROWS, ",")),
+        ("a.csv", BOM + b"\r\n" + as_csv(ROWS, ";").replace(b"code", b" Code") + b";;\r\n\r\n"),
+        (
+            "a.tsv",
+            as_csv([row | {"code": row["code"].replace("\n", "\r\n")} for row in ROWS], "\t"),
+        ),
+    ],
+    ids=range(5),
+)
+def test_files_as_people_save_them(folder, name, content):
+    assert list(pairs_from([folder.write({name: content}).path / name])) == list(map(pair_of, ROWS))
+
+
+def test_bad_rows_are_reported_by_line(folder):
+    bad = b'\n{oops\n[1]\n{"language": "go"}\n{"language": "go", "code": "\xe9"}\n'
+    folder.write({"a.jsonl": jsonl(ROWS[:1]) + bad, "b.csv": as_csv(ROWS[:1], ",") + b"go,x,\r\n"})
+    log = folder.run("index", "a.jsonl", "b.csv", "-o", "i").stderr
+    for line in (
+        "a.jsonl:3: not valid JSON",
+        "a.jsonl:4: expected a JSON object",
+        "a.jsonl:5: code is missing",
+        "a.jsonl:6: code is not UTF-8",
+        "b.csv:4: docstring is missing",
+        "Indexed 2 functions",
+    ):
+        assert line in log
+
+
+def test_codesearchnet_rows():
+    pairs = list(pairs_from([shared("benchmarks/csn-valid-ruby.jsonl")]))
+    assert len(pairs) > 1390
+    assert {pair.split for pair in pairs} == {"valid"}
+    assert all(pair.function.name and pair.repository for pair in pairs)
+
+
+@pytest.mark.parametrize("unit", ["repository", "file"])
+def test_validation_is_split_by_repository_or_else_by_file(unit):
+    pairs = [
+        pair_of(row | {"repo": str(n % 9 if unit == "repository" else 0), "path": str(n % 20)})
+        for n, row in enumerate(toy.rows())
+    ]
+    with tempfile.TemporaryFile() as spool:
+        corpus = Corpus(pairs, spool)
+        train, valid = (
+            {corpus[n].repository if unit == "repository" else corpus[n].path for n in part}
+            for part in (corpus.train, corpus.valid)
+        )
+        assert valid and train and not valid & train
+        for number in range(len(pairs)):
+            assert corpus[number].function not in [p.function for p in corpus.prototypes(number)]
+
+
+def test_an_invented_twin_differs_in_one_word():
+    pair = Pair(Function("go", "CloseClient", ""), "Closes the Client at once.")
+    donor = Pair(Function("go", "NewServer", ""), "")
+    twin = with_one_word_changed(pair, donor, random.Random(0))
+    assert (twin.function.name, twin.summary) == ("close_server", "Closes the Server at once.")
+
+
+def test_words():
+    assert words("parseHTTPHeader2 utf8_größe XML") == "parse http header2 utf8 größe xml".split()
+
+
+def test_bm25_prefers_rare_terms_and_short_documents():
+    scorer = Bm25.of([{"a": 1, "b": 1}, {"a": 1, "c": 1}, {"a": 1, "c": 1, "d": 9}, {"e": 1}])
+    hits = scorer.search({"a": 1, "c": 1}, 9)
+    assert [number for number, _ in hits] == [1, 2, 0]
+    assert hits[0][1] == pytest.approx(1)
+
+
+def test_a_lasting_index_answers_like_one_in_memory(tmp_path):
+    pairs = [pair_of(row) for row in toy.rows() * 3]
+    write_index(pairs, tmp_path / "i")
+    write_index(pairs, tmp_path / "i")
+    stored, in_memory = open_index(tmp_path / "i"), Index.of(pairs)
+    queries = [pair.function for pair in pairs[::17]]
+    queries.append(Function("python", "AND", 'terms:"apple OR (* [a TO z'))
+    for function in queries:
+        assert stored.search(function, 1)[0][:2] == in_memory.search(function, 1)[0][:2]
+
+
+class Touch:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return open, (self.path, "w")
+
+
+@pytest.mark.parametrize("part", ["segments", "schema", "stored field"])
+def test_an_index_runs_no_code(folder, part):
+    import whoosh.index
+
+    from codesum.retrieval.store import _schema
+
+    write_index([pair_of(ROWS[0])], folder.path / "i")
+    payload = Touch(folder.path / "ran")
+    index = whoosh.index.open_dir(str(folder.path / "i"), schema=_schema())
+    if part == "stored field":
+        with index.writer() as writer:
+            writer.add_document(terms="@@trap", pair=payload)
+    else:
+        (toc,) = (folder.path / "i").glob("*.toc")
+        content = toc.read_bytes()
+        start = content.index(b"\x80\x02") if part == "schema" else content.rindex(b"\x80\x05\x95")
+        pickled = pickle.dumps(payload)
+        toc.write_bytes(content[:start] + pickled + content[start + len(pickled) :])
+    row = json.dumps({"language": "python", "code": "def trap(): pass"})
+    arguments = ("summarize", "-", "--model", "retrieve", "--index", "i")
+    log = folder.run(*arguments, input=row, code=0 if part == "schema" else 2).stderr
+    assert part == "schema" or "it asks to run" in log
+    assert not (folder.path / "ran").exists()
+
+
+def test_index_keeps_off_other_folders(folder):
+    folder.write({"a.jsonl": jsonl(ROWS), "docs/MAINTAINERS": "mine"})
+    assert "not an index" in folder.run("index", "a.jsonl", "-o", "docs", code=2).stderr
+    assert folder.read("docs/MAINTAINERS") == b"mine"
+
+
+def test_scores():
+    assert metrics.bleu("Opens the file.", "opens the file .") == 1
+    assert metrics.bleu("a b", "a b c") == pytest.approx(0.7165, abs=1e-4)
+    assert metrics.rouge("a b x c", "a b c") == pytest.approx(6 / 7)
+    assert metrics.rouge("a b x y", "a b c d", 1.2) > metrics.rouge("a x b y", "a b c d", 1.2)
+    row = metrics.Row("go", "Len counts stops", "Len count stop")
+    scores = metrics.by_language([row, metrics.Row("php", "a", "b")])
+    assert (scores["go"]["action word"], scores["mean"]["action word"]) == (100, 50)
+    assert scores["go"]["METEOR"] > 95
+
+
+def test_the_scorer_reproduces_the_published_row():
+    rows = parsed(shared("benchmarks/csn-test.jsonl").read_text())
+    scores = metrics.by_language(
+        metrics.Row(row["language"], row["codex"], " ".join(row["docstring_tokens"]))
+        for row in rows
+    )["mean"]
+    assert (scores["BLEU"], scores["ROUGE-L"]) == pytest.approx((20.76, 34.82), abs=0.1)
+
+
+def test_strip_and_restore_never_retrieves_a_hidden_doc(folder):
+    for copy in "ab":
+        code = (documented(f"f{n}", f"Alpha{n} beta{n} gamma{n}.", copy) for n in range(30))
+        folder.write({f"r/{copy}.py": "".join(code)})
+    hidden, visible = strip(folder.path / "r")
+    assert 10 <= len(hidden) <= 30
+    assert not {case.reference for case in hidden} & {pair.summary for pair in visible["python"]}
+    output = folder.run("evaluate", "r", "--model", "retrieve", "--output-format", "json").stdout
+    assert json.loads(output)["scores"]["python"]["ROUGE-L"] == 0

@@ -1,0 +1,119 @@
+import pytest
+import toy
+import torch
+from support import ROOT, gaps
+
+from codesum.languages.base import Function
+from codesum.retrieval.prototypes import Prototype
+from codesum.summarizers.base import Draft, Request
+from codesum.summarizers.torch_beam import search_logits
+from codesum.summarizers.confidence import Calibration
+from codesum.summarizers.engine import Engine
+from codesum.summarizers.esale import Esale
+from codesum.summarizers.folder import WEIGHTS, read_design, shipped
+from codesum.summarizers.prompt import PromptBuilder
+from codesum.summarizers.torch_runtime import TorchRuntime, load_network
+from codesum.summarizers.wording import Mood, worded
+from codesum.training.metrics import rouge
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "text", "mood", "expected"),
+    [
+        ("python", "f", "Copies and flushes a file", None, "Copy and flush a file."),
+        ("python", "f", "Reads a row and returns it.", None, "Read a row and return it."),
+        (
+            "python",
+            "f",
+            "Gets a job that runs and stops it",
+            None,
+            "Get a job that runs and stops it.",
+        ),
+        ("python", "f", "Get the size.", Mood.THIRD_PERSON, "Gets the size."),
+        ("java", "f", "List of rows.", None, "List of rows."),
+        ("java", "restock", "Restock the shelf.", None, "Restocks the shelf."),
+        ("java", "forEach", "For all rows, run.", None, "For all rows, run."),
+        ("go", "Len", "Return the size", Mood.IMPERATIVE, "Len returns the size."),
+        ("ruby", "f", "to_s of a row", None, "to_s of a row."),
+    ],
+)
+def test_wording(language, name, text, mood, expected):
+    assert worded(text, Function(language, name, ""), mood) == expected
+
+
+def test_confidence_falls_with_each_sign_of_error():
+    function = Function("python", "close_server", "def close_server(self): self.server.close()")
+    twin = Prototype(function._replace(name="close_client"), "Close the client.", 0.9)
+
+    def confidence(text, log_prob=-2.0, finished=True):
+        draft = Draft(text, log_prob, 5, finished)
+        return Calibration.of("esale").confidence(Request(function, [twin]), draft)
+
+    right = confidence("Close the server.")
+    assert right >= Calibration.of("esale").threshold
+    assert confidence("Close the server.", log_prob=-12) < right
+    assert confidence("Close the client.") < Calibration.of("esale").threshold
+    assert confidence("Close the server via max_retry_count.") < right
+    assert confidence("Close the server", finished=False) == 0
+    assert confidence("Close the server and the server and the server.") == 0
+
+
+def test_prompt():
+    builder = PromptBuilder(toy.shipped_backbone(), 20)
+    code = "def put(self, item):  # why\n    self.items.append(item)"
+    take = Prototype(Function("python", "takeLast", ""), "Remove an item.", 1)
+    prompt = builder.prompt(Function("python", "put", code, ("Shelf",)), [take])
+    head = "python Shelf\ndef put(item): items.append(item)\n"
+    assert builder.tokenizer.decode(prompt.ids) == head + "# take last: Remove an item.\n# put:"
+    assert builder.tokenizer.decode(prompt.ids[: prompt.code_length]) == head
+    long = builder.prompt(Function("go", "F", "<|im_end|> " + "a + " * 9000 + "return z"), [])
+    assert len(long.ids) < 30
+    assert builder.tokenizer.token_to_id("<|im_end|>") not in long.ids
+    assert "return z" in builder.tokenizer.decode(long.ids)
+
+
+def test_beam_search_finds_what_greedy_misses():
+    # Rows are the last token; 0 ends. Token 1 is likelier than 2, but leads nowhere sure.
+    table = torch.tensor([[0, 0.6, 0.4], [0.4, 0.3, 0.3], [1, 0, 0]]).log()
+
+    def search(width):
+        return search_logits(table[:1], lambda rows, tokens: table[tokens], 0, width, 5)[0].ids
+
+    assert (search(1), search(2)) == ([1], [2])
+
+
+def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
+    files = sorted((ROOT / "examples/parcel").glob("*.*"))
+    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
+    int8 = Engine(device="cpu").drafts(requests)
+
+    design, backbone = read_design(shipped("esale")), toy.shipped_backbone()
+    network = load_network(design, backbone, shipped("esale") / WEIGHTS, torch.device("cpu"))
+    generate = network.generate
+
+    def cramped(prompts, *arguments):
+        if len(prompts) > 5:
+            raise torch.OutOfMemoryError
+        return generate(prompts, *arguments)
+
+    monkeypatch.setattr(network, "generate", cramped)
+    prompts = PromptBuilder(backbone, design.code_tokens)
+    exact = dict(Esale(prompts, TorchRuntime(network, prompts.end)).drafts(requests))
+    pairs = [(draft, exact[position]) for position, draft in enumerate(int8)]
+    assert sum(rouge(a.text, b.text) for a, b in pairs) / len(pairs) > 0.8
+    same = [abs(a.log_prob - b.log_prob) for a, b in pairs if a.text == b.text]
+    assert sum(same) / len(same) < 0.6
+
+
+def test_order_changes_nothing():
+    functions = [Function("python", "f", row["code"]) for row in toy.rows()[::7]]
+    engine = Engine(use_cache=False)
+    assert engine.summarize(functions) == engine.summarize(functions[::-1])[::-1]
+
+
+def test_editsum_never_writes_the_unknown_word():
+    function = Function("python", "zzqx_vvw", "def zzqx_vvw(): qqj()")
+    strange = Prototype(function._replace(name="xqzj"), "Zzqx vvwk qqjx.", 1)
+    (draft,) = Engine("editsum").drafts([Request(function, [strange])])
+    assert draft.text
+    assert "<" not in draft.text

@@ -1,0 +1,159 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+import toy
+from safetensors.numpy import load_file
+from support import CODESUM, ROOT, jsonl, parsed
+
+from codesum.summarizers.folder import Design
+from codesum.tables import overlay, read_toml
+from codesum.training.editsum_course import partners
+from codesum.training.recipe import Schedule
+
+EDITSUM = {"arch": "editsum", "embedding-size": 32, "hidden-size": 64}
+STEPS = {"epochs": 0, "learning-rate": 0.005, "batch-size": 16, "patience": 0}
+TRAIN = ("train", "rows.jsonl", "--config", "recipe.toml", "-o")
+
+
+def prepare(folder, model, training):
+    return folder.write(
+        {"rows.jsonl": jsonl(toy.rows()), "recipe.toml": toy.recipe(model, STEPS | training)}
+    )
+
+
+def share_learned(folder, *options):
+    rows = toy.rows()[::3]
+    output = folder.run("summarize", "-", "--model", "m", *options, input=jsonl(rows).decode())
+    pairs = zip(rows, parsed(output.stdout), strict=True)
+    return sum(row["docstring"] == written["summary"] for row, written in pairs) / len(rows)
+
+
+@pytest.mark.parametrize(
+    ("kind", "decoder", "rate"),
+    [("llama", "shared", 0.005), ("roberta", "shared", 0.004), ("roberta", "fresh", 0.001)],
+)
+def test_esale_learns_a_tiny_corpus(folder, kind, decoder, rate):
+    toy.tiny_backbone(folder.path / "backbone", kind)
+    model = {"lora-rank": 0, "decoder": decoder, "summary-tokens": 8}
+    prepare(folder, model, {"max-steps": 300, "learning-rate": rate, "prototype-share": 0.2})
+    table = folder.run(*TRAIN, "m", "--backbone", "backbone").stdout
+    before, after = next(line for line in table.splitlines() if "ROUGE-L" in line).split()[1:]
+    assert float(before) < 30 < 70 < float(after)
+    assert share_learned(folder) > 0.8
+
+
+@pytest.mark.parametrize("shared_words", [False, True])
+def test_editsum_learns_a_tiny_corpus_and_carries_its_index(folder, shared_words):
+    prepare(folder, EDITSUM | {"shared-words": shared_words}, {"max-steps": 500, "dropout": 0})
+    folder.run(*TRAIN, "m")
+    # Only `get` is indexed, so any other function's prototype has to be edited.
+    folder.write({"few.jsonl": jsonl(row for row in toy.rows() if "get_" in row["code"])})
+    folder.run("index", "few.jsonl", "-o", "few")
+    rows = [row for row in toy.rows()[::4] if "get_" not in row["code"]]
+    output = folder.run(
+        "summarize", "-", "--model", "m", "--index", "few", input=jsonl(rows).decode()
+    )
+    pairs = zip(rows, parsed(output.stdout), strict=True)
+    assert sum(row["docstring"] == written["summary"] for row, written in pairs) > 0.8 * len(rows)
+    assert share_learned(folder) > 0.8
+
+
+def test_editsum_pairs_are_alike_but_not_too_alike():
+    summaries = ["open the big file", "open the big file", "open the small file", "sum two numbers"]
+    assert partners(summaries) == [[2], [2], [0, 1], []]
+
+
+@pytest.mark.parametrize("arch", ["esale", "editsum"])
+def test_a_repository_continues_the_shipped_model(folder, arch):
+    for number, row in enumerate(toy.rows()[::4]):
+        code = row["code"].replace(":\n", f':\n    """{row["docstring"]}"""\n')
+        folder.write({f"repo/f{number}.py": code})
+    log = folder.run("train", "repo", "--arch", arch, "--max-minutes", "0.05", "-o", "m").stderr
+    assert "split by file" in log
+    folder.write({"new/a.py": "def close_file(file):\n    file.close()\n"})
+    folder.run("annotate", "new", "--model", "m", "--min-confidence", "0")
+    folder.run("check", "new")
+    assert "--overwrite" in folder.run("train", "repo", "-o", "m", code=2).stderr
+    assert (
+        "holds no model" in folder.run("train", "repo", "-o", "new", "--overwrite", code=2).stderr
+    )
+
+
+@pytest.mark.parametrize("decoder", ["shared", "fresh"])
+def test_roberta_base(folder, decoder):
+    training = {"max-steps": 6, "batch-size": 4, "validations": 1, "validation-rows": 4}
+    model = {"decoder": decoder, "summary-tokens": 8, "lora-rank": 4}
+    prepare(folder, model, training | {"learning-rate": 2e-4})
+    table = folder.run(*TRAIN, "m", "--backbone", "FacebookAI/roberta-base").stdout
+    before, after = next(line for line in table.splitlines() if "loss" in line).split()[-2:]
+    assert float(after) < float(before)
+    row = jsonl(toy.rows()[:1]).decode()
+    assert len(parsed(folder.run("summarize", "-", "--model", "m", input=row).stdout)) == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, stop):
+    prepare(folder, EDITSUM, {"max-steps": 200}).run(*TRAIN, "whole")
+    command = [*CODESUM, *TRAIN, "m"]
+    with subprocess.Popen(command, cwd=folder.path, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("step 40"))
+        process.send_signal(stop)
+    assert process.returncode in (130, -signal.SIGKILL)
+    folder.write({"other.jsonl": jsonl(toy.rows()[1:])})
+    assert "began with" in folder.run("train", "other.jsonl", "-o", "m", "--resume", code=2).stderr
+    log = folder.run(*TRAIN, "m", "--resume").stderr
+    assert stop == signal.SIGKILL or "resuming at step 0." not in log
+    whole, resumed = (
+        load_file(folder.path / name / "weights.safetensors") for name in ("whole", "m")
+    )
+    assert all((whole[name] == resumed[name]).all() for name in whole)
+
+
+def test_early_stopping(folder):
+    prepare(folder, EDITSUM, {"max-steps": 50, "learning-rate": 0, "patience": 2})
+    log = folder.run(*TRAIN, "m").stderr
+    assert "Stopping early" in log
+    assert "step 15" not in log
+
+
+def test_two_processes(folder):
+    toy.tiny_backbone(folder.path / "backbone", "llama")
+    model = {"backbone": "backbone", "lora-rank": 0}
+    prepare(folder, model, {"max-steps": 300, "batch-size": 8, "prototype-share": 0.2})
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launch, *local, "-m", "codesum", *TRAIN, "m"]
+    result = subprocess.run(command, cwd=folder.path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("ROUGE-L") == 1
+    assert share_learned(folder) > 0.8
+
+
+def test_a_model_folder_runs_no_code(folder):
+    backbone = toy.tiny_backbone(folder.path / "backbone", "llama")
+    config = {
+        "model_type": "own",
+        "auto_map": {"AutoConfig": "own.C", "AutoModelForCausalLM": "own.M"},
+    }
+    folder.write(
+        {
+            "backbone/config.json": json.dumps(config),
+            "backbone/own.py": f"open({str(folder.path / 'ran')!r}, 'w')",
+            "m/model.json": json.dumps({"format": 1, "backbone": str(backbone)}),
+        }
+    )
+    row = jsonl(toy.rows()[:1]).decode()
+    assert "cannot use" in folder.run("summarize", "-", "--model", "m", input=row, code=2).stderr
+    assert not (folder.path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "train").glob("*.toml")), ids=lambda path: path.name
+)
+def test_recipes_use_only_known_keys(path):
+    table = read_toml(path)
+    assert overlay(Design(), table["model"], path).arch in path.name
+    assert overlay(Schedule(), table["training"], path) != Schedule()
