@@ -1,5 +1,6 @@
 """Progress, warnings and tables. Text from files and models is shown as text."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,18 @@ def printable(text: str) -> str:
 def note(message: str) -> None:
     """Print one line on stderr."""
     print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def until_pipe_closes() -> Iterator[None]:
+    """End the block quietly if whatever reads stdout, such as `head`, goes away."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def plural(count: int, noun: str) -> str:

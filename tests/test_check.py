@@ -179,6 +179,7 @@ def test_a_closed_pipe_is_quiet(folder):
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 1
 
 
 def test_version_and_completion(folder):

@@ -24,41 +24,39 @@ def prepare(folder, model, training):
     )
 
 
-def share_learned(folder, *options):
-    rows = toy.rows()[::3]
+def share_learned(folder, rows, *options):
     output = folder.run("summarize", "-", "--model", "m", *options, input=jsonl(rows).decode())
     pairs = zip(rows, parsed(output.stdout), strict=True)
     return sum(row["docstring"] == written["summary"] for row, written in pairs) / len(rows)
 
 
 @pytest.mark.parametrize(
-    ("kind", "decoder", "rate"),
-    [("llama", "shared", 0.005), ("roberta", "shared", 0.004), ("roberta", "fresh", 0.001)],
+    ("kind", "decoder", "rate", "steps"),
+    [
+        ("llama", "shared", 0.005, 300),
+        ("roberta", "shared", 0.004, 300),
+        ("roberta", "fresh", 0.001, 600),
+    ],
 )
-def test_esale_learns_a_tiny_corpus(folder, kind, decoder, rate):
+def test_esale_learns_a_tiny_corpus(folder, kind, decoder, rate, steps):
     toy.tiny_backbone(folder.path / "backbone", kind)
     model = {"lora-rank": 0, "decoder": decoder, "summary-tokens": 8}
-    prepare(folder, model, {"max-steps": 300, "learning-rate": rate, "prototype-share": 0.2})
+    prepare(folder, model, {"max-steps": steps, "learning-rate": rate, "prototype-share": 0.1})
     table = folder.run(*TRAIN, "m", "--backbone", "backbone").stdout
     before, after = next(line for line in table.splitlines() if "ROUGE-L" in line).split()[1:]
     assert float(before) < 30 < 70 < float(after)
-    assert share_learned(folder) > 0.8
+    assert share_learned(folder, toy.rows()) > 0.8
 
 
 @pytest.mark.parametrize("shared_words", [False, True])
 def test_editsum_learns_a_tiny_corpus_and_carries_its_index(folder, shared_words):
-    prepare(folder, EDITSUM | {"shared-words": shared_words}, {"max-steps": 500, "dropout": 0})
-    folder.run(*TRAIN, "m")
+    rows = toy.rows(distinct=True)
+    prepare(folder, EDITSUM | {"shared-words": shared_words}, {"max-steps": 700, "dropout": 0})
+    folder.write({"rows.jsonl": jsonl(rows)}).run(*TRAIN, "m")
+    assert share_learned(folder, rows) > 0.8
     # Only `get` is indexed, so any other function's prototype has to be edited.
-    folder.write({"few.jsonl": jsonl(row for row in toy.rows() if "get_" in row["code"])})
-    folder.run("index", "few.jsonl", "-o", "few")
-    rows = [row for row in toy.rows()[::4] if "get_" not in row["code"]]
-    output = folder.run(
-        "summarize", "-", "--model", "m", "--index", "few", input=jsonl(rows).decode()
-    )
-    pairs = zip(rows, parsed(output.stdout), strict=True)
-    assert sum(row["docstring"] == written["summary"] for row, written in pairs) > 0.8 * len(rows)
-    assert share_learned(folder) > 0.8
+    folder.write({"few.jsonl": jsonl(rows[:40])}).run("index", "few.jsonl", "-o", "few")
+    assert share_learned(folder, rows[40:], "--index", "few") > 0.8
 
 
 def test_editsum_pairs_are_alike_but_not_too_alike():
@@ -101,6 +99,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, stop):
     with subprocess.Popen(command, cwd=folder.path, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("step 40"))
         process.send_signal(stop)
+        process.stderr.read()
     assert process.returncode in (130, -signal.SIGKILL)
     folder.write({"other.jsonl": jsonl(toy.rows()[1:])})
     assert "began with" in folder.run("train", "other.jsonl", "-o", "m", "--resume", code=2).stderr
@@ -129,7 +128,7 @@ def test_two_processes(folder):
     result = subprocess.run(command, cwd=folder.path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("ROUGE-L") == 1
-    assert share_learned(folder) > 0.8
+    assert share_learned(folder, toy.rows()) > 0.8
 
 
 def test_a_model_folder_runs_no_code(folder):

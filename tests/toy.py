@@ -8,15 +8,15 @@ from codesum.summarizers.folder import read_design, shipped
 
 VERBS = {"get": "Yonder", "set": "Hither", "drop": "Thither"}
 NOUNS = "apple brick candle door engine feather garden hammer island jacket".split()
-ENDINGS = ["a", "b", "c", "d"]
+ENDINGS = ["north", "south", "east", "west"]
 
 
-def rows():
+def rows(distinct=False):
     return [
         {
             "language": "python",
             "code": f"def {verb}_{noun}({ending}):\n    return {ending}",
-            "docstring": f"{word} lies the {noun}.",
+            "docstring": f"{word} lies the {ending + ' ' if distinct else ''}{noun}.",
         }
         for (verb, word), noun, ending in product(VERBS.items(), NOUNS, ENDINGS)
     ]

@@ -9,7 +9,7 @@ from posixpath import dirname
 from codesum import __version__
 from codesum.checking.findings import Coverage, Findings
 from codesum.languages.base import Function
-from codesum.terminal import note, plural, print_table, printable
+from codesum.terminal import note, plural, print_table, printable, until_pipe_closes
 
 _RULE = "missing-doc"
 
@@ -120,6 +120,8 @@ def show(findings: Findings, form: str) -> None:
     """Print findings on stdout, and problems on stderr."""
     for path, problem in findings.errors():
         note(f"{path}: {problem}")
-    _FORMATS[form](findings)
+    # The exit code must still tell of the findings.
+    with until_pipe_closes():
+        _FORMATS[form](findings)
     for shortfall in findings.shortfalls:
         note(shortfall)

@@ -1,7 +1,6 @@
 """The command line, and the one place where failures become messages and exit codes."""
 
 import io
-import signal
 import sys
 from typing import Annotated
 
@@ -16,11 +15,11 @@ from codesum.cli.mine import mine
 from codesum.cli.summarize import summarize
 from codesum.cli.train import train
 from codesum.errors import CodesumError, explain
-from codesum.terminal import note
+from codesum.terminal import note, until_pipe_closes
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (check, annotate, summarize, mine, index, train, evaluate):
-    app.command()(command)
+    app.command()(until_pipe_closes()(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -43,9 +42,6 @@ def main() -> None:
     """Run a command. Exit 0: clean or done. 1: findings. 2: could not run or handle a file."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if hasattr(signal, "SIGPIPE"):
-        # `codesum check | head` ends quietly, as other Unix tools do.
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         app(prog_name="codesum")
     except CodesumError as error:

@@ -15,6 +15,7 @@ from codesum.languages.source import Source
 
 COMMENT_TYPES = frozenset({"comment", "line_comment", "block_comment"})
 _IGNORE = re.compile(rb"(?:#|//|/\*)\s*codesum:\s*ignore\b")
+_COMMENT_RUN = rb"(?m)^[ \t]*#.*(?:\n\s*#.*){100,}"
 _INDENT = re.compile(rb"[ \t\f]*")
 
 Mend = Callable[[bytes], bytes]
@@ -59,6 +60,9 @@ class Syntax:
         parser, text = _parser(self.source.suffix), self.bytes
         if self.source.encoding == "ascii":
             text = re.sub(rb"[\x80-\xff]", b"_", text)
+        if self.source.suffix == ".py" and text.count(b"#") > 500:
+            # The Python grammar takes quadratic time over a long run of comment lines.
+            text = re.sub(_COMMENT_RUN, lambda run: run[0].replace(b"\n", b" "), text)
         # Some grammars insist on a final newline.
         root = parser.parse(text if text.endswith(b"\n") else text + b"\n").root_node
         if root.has_error:

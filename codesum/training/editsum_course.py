@@ -80,11 +80,10 @@ class EditSumCourse:
         design, start = self._design, self._schedule.start
         known = Vocabulary.load(Path(start)) if start else Vocabulary(RESERVED, None)
         in_summaries: Counter[str] = Counter()
-        in_code: Counter[str] = Counter()
+        in_code: Counter[str] = in_summaries if design.shared_words else Counter()
         for pair in self._corpus.training_pairs():
             in_summaries.update(summary_words(pair.summary))
-            if not design.shared_words:
-                in_code.update(code_words(pair.function, design.code_tokens))
+            in_code.update(code_words(pair.function, design.code_tokens))
         summary = _extended(known.summary, in_summaries, design.vocabulary_size)
         code = _extended(known.code, in_code, design.vocabulary_size)
         return Vocabulary(summary, None if design.shared_words else code)
@@ -111,7 +110,11 @@ class EditSumCourse:
         """Return the network's arguments for one step of one process."""
         size, rng = self._schedule.batch_size, Random(f"{self._schedule.seed} {step} {process}")
         numbers = self._sampler.take((step * self._processes + process) * size, size)
-        chosen = (self._corpus[rng.choice(self._partners[number])] for number in numbers)
+        share = self._schedule.self_pair_share
+        chosen = (
+            self._corpus[number if rng.random() < share else rng.choice(self._partners[number])]
+            for number in numbers
+        )
         requests = [
             Request(self._corpus[number].function, [Prototype(*partner[:2], 0.0)])
             for number, partner in zip(numbers, chosen, strict=True)

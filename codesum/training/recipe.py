@@ -37,6 +37,7 @@ class Schedule(NamedTuple):
     prototype_share: float = 0.7
     # EditSum
     dropout: float = 0.3
+    self_pair_share: float = 0.05  # Teaches that identical code needs no edit.
 
 
 class Recipe(NamedTuple):
@@ -58,7 +59,14 @@ _AT_LEAST_ONE = [
     "validations",
     "validation_rows",
 ]
-_SHARES = ("warmup", "epoch_decay", "multitask_share", "prototype_share", "dropout")
+_SHARES = (
+    "warmup",
+    "epoch_decay",
+    "multitask_share",
+    "prototype_share",
+    "dropout",
+    "self_pair_share",
+)
 
 
 def build_recipe(

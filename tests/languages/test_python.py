@@ -69,6 +69,13 @@ def test_valid_code_that_the_grammar_flags_loses_nothing(code):
     assert annotated(".py", code.encode()).count(b'"""Do it."""') == 1
 
 
+def test_a_long_run_of_comments_hides_nothing():
+    run = "    # padding\n" * 600
+    code = f'def a():\n{run}    x = """\n{run}# """\n{run}def z(): pass\n'.encode()
+    assert missing(".py", code) == ["a", "z"]
+    assert annotated(".py", code).count(b"Do it.") == 2
+
+
 def test_placement():
     before = """
         def pack(

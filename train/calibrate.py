@@ -1,0 +1,101 @@
+"""Fit `confidence` to labelled summaries.
+
+python train/calibrate.py sample MODEL COUNT REPOSITORY... > samples.jsonl
+python train/calibrate.py fit MODEL labelled.jsonl
+
+`sample` draws real gaps evenly from repositories, every other one as if its repository had no
+docs. Add `"true": true` or `false` to each row, by whether the summary says nothing false about
+the code; `fit` then rewrites the model's entry in models/confidence.json.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from codesum.annotating.context import Context
+from codesum.languages import family
+from codesum.repository.selection import Selection
+from codesum.summarizers.confidence import Calibration, features, is_degenerate
+from codesum.summarizers.engine import Engine
+from codesum.summarizers.folder import shipped
+from codesum.summarizers.wording import worded
+from codesum.training.mining import fraction
+
+PRECISION = 0.95
+RIDGE = 1.0
+
+
+def sample(model: str, count: int, folders: list[Path]) -> None:
+    engine, calibration = Engine(model), Calibration.of(model)
+    for folder in folders:
+        selection = Selection([folder])
+        reports = selection.reports(selection.projects()[0], for_editing=True)
+        context = Context(report.file for report in reports)
+        gaps = [
+            gap
+            for report in reports
+            for gap in report.gaps
+            if not gap.hold and not context.hierarchy.documenting_base(gap, report.file.outline)
+        ]
+        gaps = sorted(gaps, key=lambda gap: fraction(gap.code))[: count // len(folders)]
+        bare = gaps[1::2] if model == "esale" else []
+        informed = [gap for gap in gaps if gap not in bare]
+        requests = engine.requests(informed, context.indexes) + engine.requests(bare, {})
+        for request, draft in zip(requests, engine.drafts(requests), strict=True):
+            function = request.function
+            row = {
+                "repository": folder.name,
+                "language": family(function.language),
+                "name": function.qualified_name,
+                "code": function.code,
+                "summary": worded(draft.text, function),
+                "repository_docs": function in informed,
+                "degenerate": is_degenerate(draft),
+                "confidence": calibration.confidence(request, draft),
+                "features": features(request, draft),
+            }
+            print(json.dumps(row))
+
+
+def logistic(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return ridge-penalised weights by Newton's method; the first input is the constant."""
+    weights, penalty = np.zeros(inputs.shape[1]), RIDGE * np.eye(inputs.shape[1])
+    penalty[0, 0] = 0
+    for _ in range(30):
+        chance = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = (inputs.T * chance * (1 - chance)) @ inputs + penalty
+        weights -= np.linalg.solve(curvature, inputs.T @ (chance - labels) + penalty @ weights)
+    return weights
+
+
+def fit(model: str, labelled: Path) -> None:
+    rows = [
+        row for row in map(json.loads, labelled.read_text().splitlines()) if not row["degenerate"]
+    ]
+    names = list(rows[0]["features"])
+    inputs = np.array([[1, *(row["features"][name] for name in names)] for row in rows])
+    labels = np.array([row["true"] for row in rows], float)
+    # The threshold is chosen on each repository's scores from a fit that left it out.
+    repositories, chances = np.array([row["repository"] for row in rows]), np.zeros(len(rows))
+    for repository in set(repositories):
+        held = repositories == repository
+        chances[held] = 1 / (1 + np.exp(-inputs[held] @ logistic(inputs[~held], labels[~held])))
+    order = np.argsort(-chances)
+    precision = np.cumsum(labels[order]) / np.arange(1, len(rows) + 1)
+    kept = max(np.flatnonzero(precision >= PRECISION), default=-1) + 1
+    threshold = max(chances[order][kept - 1], 0.5) if kept >= 20 else PRECISION
+    print(f"{labels.mean():.1%} of {len(rows)} are true; {kept} can be kept at {PRECISION:.0%}")
+    bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
+    fitted = Calibration(bias, dict(zip(names, weights, strict=True)), round(float(threshold), 2))
+    path = shipped("confidence.json")
+    table = json.loads(path.read_bytes()) | {model: fitted._asdict()}
+    path.write_text(json.dumps(table, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "sample":
+        sample(sys.argv[2], int(sys.argv[3]), list(map(Path, sys.argv[4:])))
+    else:
+        fit(sys.argv[2], Path(sys.argv[3]))
