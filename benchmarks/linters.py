@@ -6,7 +6,6 @@ Prints the counts, and on stderr every function that only one side reports.
 """
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -32,10 +31,12 @@ def ruff(files: list[Path]) -> Iterator[Place]:
         yield row["filename"], row["location"]["row"]
 
 
-def golint(files: list[Path]) -> Iterator[Place]:
-    pattern = r"(?m)^(.*?):(\d+):\d+: exported (?:function|method) \S+ should have comment"
-    for file in files:
-        yield from ((path, int(line)) for path, line in re.findall(pattern, run("golint", file)))
+def phpcs(files: list[Path]) -> Iterator[Place]:
+    options = ("--standard=PEAR", "--sniffs=PEAR.Commenting.FunctionComment", "--report=json")
+    for path, file in json.loads(run("phpcs", "-q", *options, *files))["files"].items():
+        for message in file["messages"]:
+            if message["source"].endswith((".Missing", ".WrongStyle")):
+                yield path, message["line"]
 
 
 def rubocop(files: list[Path]) -> Iterator[Place]:
@@ -52,7 +53,7 @@ def rubocop(files: list[Path]) -> Iterator[Place]:
                 yield str(Path(file["path"]).resolve()), offence["location"]["line"]
 
 
-LINTERS = {"python": ruff, "go": golint, "ruby": rubocop}
+LINTERS = {"python": ruff, "php": phpcs, "ruby": rubocop}
 
 
 def main(folders: list[Path]) -> None:

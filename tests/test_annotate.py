@@ -3,6 +3,7 @@ import os
 import pty
 import shutil
 import subprocess
+import sys
 
 import pytest
 from support import CODESUM, ROOT, jsonl, parsed, shared, toolchain_accepts
@@ -126,6 +127,14 @@ def test_offline_use_and_a_failed_download(repo, tmp_path):
     empty = offline | {"HF_HUB_CACHE": str(tmp_path / "empty")}
     log = repo.run("annotate", "--no-cache", env=empty, code=2).stderr
     assert "could not download HuggingFaceTB/SmolLM2-135M-Instruct" in log
+
+
+def test_the_runtime_has_its_telemetry_turned_off():
+    script = (
+        "import os, codesum.summarizers.int8_runtime; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env).strip() == b"1"
 
 
 def test_bad_models_and_devices(repo):

@@ -9,8 +9,10 @@ import time
 import pytest
 from support import CODESUM, edited
 
+from codesum.checking.findings import gather
 from codesum.editing.write import write
 from codesum.errors import CodesumError
+from codesum.repository.selection import Selection
 
 ALL = ("--min-confidence", "0")
 GOOD = "def close_file(file):\n    file.close()\n"
@@ -43,6 +45,22 @@ def test_bad_files_stay_as_they_were_and_do_not_stop_the_run(repo):
         assert cause in line
     assert [name for name, now in repo.snapshot().items() if now != before[name]] == ["good.py"]
     assert "broken.js" in [error["path"] for error in repo.report(code=2)["errors"]]
+
+
+def test_an_unreadable_folder_does_not_stop_the_run(repo, monkeypatch):
+    # Permissions do not bind root, so the refusal is staged.
+    def scandir(folder, real=os.scandir):
+        if folder.name == "closed":
+            raise PermissionError(13, "Permission denied")
+        return real(folder)
+
+    repo.write({"closed/a.py": GOOD, "good.py": GOOD})
+    monkeypatch.chdir(repo.path)
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "scandir", scandir)
+        findings = gather(Selection([repo.path]), None)
+    assert list(findings.errors()) == [("closed", "Permission denied")]
+    assert [path for path, _ in findings.gaps()] == ["good.py"]
 
 
 def test_links_are_not_followed(repo, tmp_path):

@@ -32,7 +32,8 @@ class Context:
         self.hierarchy = Hierarchy()
         documented = []
         for file in files:
-            self.hierarchy.add(languages.BY_SUFFIX[file.path.suffix], file.outline)
+            if file.outline.supertypes:
+                self.hierarchy.add(languages.BY_SUFFIX[file.path.suffix], file.outline)
             summaries = ((f, usable_summary(f)) for f in file.outline.functions)
             documented += [Pair(function, summary) for function, summary in summaries if summary]
         keys = [_ledger_key(pair.function) for pair in documented]

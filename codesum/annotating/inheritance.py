@@ -50,7 +50,7 @@ class Hierarchy:
         self._documented.update(
             (language, function.scope[-1], _member(function))
             for function in outline.functions
-            if outline.supertypes and function.scope and function.doc is not None
+            if function.scope and function.doc is not None
         )
 
     def documenting_base(self, function: Function, outline: Outline) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codesum import languages
-from codesum.errors import CodesumError
+from codesum.errors import CodesumError, explain
 from codesum.repository.settings import Settings, settings_in
 from codesum.terminal import note
 
@@ -61,6 +61,7 @@ class Project:
         # True when nothing marks the root, so that its other files may be unrelated.
         self.loose = loose
         self.targets: list[Path] = []
+        self.unreadable: dict[Path, str] = {}
         self.repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
         self._ignore_rules = cache(self._read_ignore_rules)
 
@@ -151,8 +152,12 @@ class Project:
         pending = [top]
         while pending:
             folder = pending.pop()
-            with os.scandir(folder) as scan:
-                entries = {entry.name: entry for entry in scan}
+            try:
+                with os.scandir(folder) as scan:
+                    entries = {entry.name: entry for entry in scan}
+            except OSError as error:
+                self.unreadable[folder] = explain(error)
+                continue
             is_submodule = ".git" in entries and self.repository is not None
             if folder != top and (is_submodule or "pyvenv.cfg" in entries):
                 continue
@@ -176,6 +181,8 @@ def projects_of(paths: Sequence[Path]) -> list[Project]:
         if not os.path.lexists(path):
             raise CodesumError(f"{path}: no such file or folder")
         is_folder = path.is_dir()
+        if not (is_folder or path.is_file() or path.is_symlink()):
+            raise CodesumError(f"{path}: not a regular file")
         target = path.resolve() if is_folder else path.parent.resolve() / path.name
         project = enclosing(target if is_folder else target.parent)
         if is_folder and (project.loose or _is_ignored_tree(project, target)):

@@ -69,7 +69,8 @@ class Selection(NamedTuple):
             return _new_reports(project, self.since, for_editing)
         paths = project.files()
         files = survey(paths) if for_editing else survey_briefly(paths, self.use_cache)
-        return [report(file, project.settings) for file in files]
+        closed = [Surveyed(p, b"", Outline([], {}, why)) for p, why in project.unreadable.items()]
+        return [report(file, project.settings) for file in (*files, *closed)]
 
 
 def _from_root(globs: Sequence[str], project: Project) -> list[str]:

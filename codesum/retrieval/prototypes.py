@@ -8,6 +8,7 @@ from codesum.retrieval.bm25 import Bm25
 from codesum.retrieval.terms import code_terms
 
 MAX_PROTOTYPES = 2
+_UNRELATED = 1e-3
 
 
 class Pair(NamedTuple):
@@ -41,8 +42,8 @@ class Index:
         return cls(Bm25.of(code_terms(pair.function) for pair in pairs), pairs.__getitem__)
 
     def search(self, function: Function, limit: int) -> list[Prototype]:
-        """Return the nearest pairs, best first."""
-        hits = self._scorer.search(code_terms(function), limit)
+        """Return the nearest pairs, best first. If none shares a term, all tie and the first wins."""
+        hits = self._scorer.search(code_terms(function), limit) or [(0, _UNRELATED)]
         return [Prototype(*self._pair(number)[:2], similarity) for number, similarity in hits]
 
 

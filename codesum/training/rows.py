@@ -41,7 +41,7 @@ def _open(path: Path) -> TextIO:
 def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
     """Yield each JSON line or CSV record that is not blank, with the line that it starts on."""
     lines = enumerate(file, 1)
-    start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (0, ""))
+    start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (1, ""))
     if "\0" in first:
         raise CodesumError(f"{path}: is binary or UTF-16; save it as UTF-8")
     if not {".csv", ".tsv"}.intersection(map(str.lower, path.suffixes)):

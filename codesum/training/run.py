@@ -124,6 +124,7 @@ def train(
             load_weights(course.network, folder / WEIGHTS)
             scores = _scores(course, corpus, validation, accelerator)
             (folder / CHECKPOINT).unlink()
+            (folder / _LOCK).unlink(missing_ok=True)
             _report(state, {"validation loss": state.best_loss, **scores}, len(validation))
             note(f"Wrote {folder}. Use it with: codesum annotate --model {folder}")
     return True
@@ -139,6 +140,8 @@ def _start_folder(folder: Path, design: Design, course: Course) -> None:
 
 def _report(state: State, after: dict[str, float], rows: int) -> None:
     before = state.scores_before or {}
+    if state.best_loss == before["validation loss"]:
+        note("Training never lowered the validation loss, so the starting weights were kept.")
     print_table(
         (plural(rows, "held-out pair"), "before", "after"),
         [(name, f"{before[name]:.2f}", f"{after[name]:.2f}") for name in after],
