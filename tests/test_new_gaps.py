@@ -75,7 +75,7 @@ def test_a_merge_is_not_blamed_for_the_other_branch(legacy):
     legacy.git("switch", "-q", "main")
     legacy.git("merge", "--no-ff", "--no-commit", "topic")
     legacy.write({"d.py": "def mine(): pass\n"}).git("add", "-A")
-    assert legacy.missing("--staged") == ["mine"]
+    assert legacy.missing("--staged") == legacy.missing("--hook", "a.py", "d.py") == ["mine"]
 
 
 def test_clear_messages(legacy, tmp_path):

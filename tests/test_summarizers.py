@@ -1,17 +1,17 @@
 import pytest
-import toy
 import torch
+import toy
 from support import ROOT, gaps
 
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import Prototype
 from codesum.summarizers.base import Draft, Request
-from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.confidence import Calibration
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
 from codesum.summarizers.folder import WEIGHTS, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
+from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.torch_runtime import TorchRuntime, load_network
 from codesum.summarizers.wording import Mood, worded
 from codesum.training.metrics import rouge

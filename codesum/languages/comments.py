@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from codesum.languages.base import Hold
 from codesum.languages.syntax import Comment, Finding, Syntax
@@ -28,22 +29,29 @@ def block_text(comment: str) -> str:
     return _BLOCK_MARGIN.sub("", comment[2:-2].strip("*")).strip()
 
 
-def find_doc_block(
-    syntax: Syntax, start: int, inner: Iterable[int], directive: re.Pattern[str], unrelated: str
-) -> Finding:
-    """Find the `/** */` doc of the declaration at `start`, or the place for one.
+class BlockRules(NamedTuple):
+    """How a language tells a function's `/** */` doc from other comments."""
+
+    opening: re.Pattern[str]
+    # Comments that act on the next line; a new doc goes above these.
+    directive: re.Pattern[str]
+    # Blocks that describe something else, such as the file.
+    unrelated: re.Pattern[str]
+
+
+def find_doc_block(syntax: Syntax, start: int, inner: Iterable[int], rules: BlockRules) -> Finding:
+    """Find the doc of the declaration at `start`, or the place for one.
 
     A doc may also stand before any `inner` offset, such as one that follows the decorators.
-    `directive` matches comments that act on the next line; a new doc goes above those.
-    `unrelated` matches blocks that describe something else, such as the file.
     """
+    opening, directive, unrelated = rules
     above = list(syntax.comments_before(start))
     hold = None
     for comment in (*(c for offset in inner for c in syntax.comments_before(offset)), *above):
-        if not comment.text.startswith("/**") or comment.text == "/**/":
+        if not opening.match(comment.text):
             continue
         text = block_text(comment.text)
-        if is_licence(text) or re.search(unrelated, text):
+        if is_licence(text) or unrelated.search(text):
             break
         if any(re.search(r"\w", line) and not directive.search(line) for line in text.split("\n")):
             return Finding(text)

@@ -8,7 +8,7 @@ import tree_sitter_java
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import attached_lines, find_doc_block, render_block
+from codesum.languages.comments import BlockRules, attached_lines, find_doc_block, render_block
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, span
 
 _TYPES = frozenset(
@@ -17,7 +17,11 @@ _TYPES = frozenset(
 _METHODS = frozenset(
     {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
 )
-_DIRECTIVE = re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore")
+_RULES = BlockRules(
+    opening=re.compile(r"/\*\*(?!/)"),
+    directive=re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore"),
+    unrelated=re.compile(r"@file\b"),
+)
 
 WIDTH = 100
 FRAMES = ["class _ {\n%s\n}"]
@@ -82,11 +86,11 @@ def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:
         for comment in attached_lines(syntax, node.start_byte)
         if re.match(r"///(?!/)", comment.text)
     ]
-    if any(markdown):
+    if re.search(r"\w", "".join(markdown)):
         return Finding("\n".join(markdown))
     # javadoc ignores a block below an annotation, but its author has documented the method.
     inner = [child.start_byte for child in (*modifiers[1:], *node.children[1:3])]
-    return find_doc_block(syntax, node.start_byte, inner, _DIRECTIVE, unrelated=r"@file\b")
+    return find_doc_block(syntax, node.start_byte, inner, _RULES)
 
 
 def render(summary: str, width: int, inline: bool) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import find_doc_block, render_block, without_tags
+from codesum.languages.comments import BlockRules, find_doc_block, render_block, without_tags
 from codesum.languages.syntax import COMMENT_TYPES, Mend, Syntax, blank, code_children
 
 _DECLARED = frozenset({"function_declaration", "generator_function_declaration"})
@@ -19,15 +19,19 @@ _COMPOUND = frozenset(
     "ERROR".split()
 )
 _EXPORTS = ("module.exports", "exports")
-_DIRECTIVE = re.compile(
-    r"(?:lint|rome)-(?:disable-next-line|ignore)\b(?!-file)|tslint:disable-next-line"
-    r"|@ts-(?:ignore|expect-error)|\$Flow[A-Z]|(?:istanbul|[cv]8|node:coverage) ignore (?!file)"
-    r"|(?:prettier|biome|deno-fmt|dprint)-ignore\b(?!-(?:all|file))|[@#]__[A-Z_]+__"
-    r"|noinspection\b|codesum:\s*ignore"
-)
-_UNRELATED = (
-    r"@(?:file|fileoverview|overview|packageDocumentation|typedef|callback|import|flow|jsx\w*)\b"
-    r"|\A(?![\s\S]*@(?:param|return))[\s\S]*@module\b|\A(?:eslint|globals?|jshint)[ -][a-z]+[-:,]"
+_RULES = BlockRules(
+    opening=re.compile(r"/\*\*(?![*/])"),
+    directive=re.compile(
+        r"(?:lint|rome)-(?:disable-next-line|ignore)\b(?!-file)|tslint:disable-next-line"
+        r"|@ts-(?:ignore|expect-error)|\$Flow[A-Z]|(?:istanbul|[cv]8|node:coverage) ignore (?!file)"
+        r"|(?:prettier|biome|deno-fmt|dprint)-ignore\b(?!-(?:all|file))|[@#]__[A-Z_]+__"
+        r"|noinspection\b|codesum:\s*ignore"
+    ),
+    unrelated=re.compile(
+        r"@(?:file|fileoverview|overview|packageDocumentation|typedef|callback|import|flow|jsx\w*)\b"
+        r"|\A(?![\s\S]*@(?:param|return))[\s\S]*@module\b"
+        r"|\A(?:eslint|globals?|jshint)[ -][a-z]+[-:,]"
+    ),
 )
 
 WIDTH = 80
@@ -35,9 +39,7 @@ FRAMES = ["%s", "module.exports = %s", "class _ {\n%s\n}", "module.exports = {\n
 MENDS: list[Mend] = [
     blank(rb"\bexport\s+(type)\s+\*"),
     blank(rb"[<,]\s*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.
-    blank(rb"\s(class|for|in|is|default|import|new|as|do|case)=[\"'{]", b"x"),  # JSX attributes.
-    blank(rb"(?<!&)(&)(?![&=])(?=[^<>{}();=]*(?:</|<\w+[ />]|\{[^{}]*\}[^<>;]*</))", b"|"),
-    blank(rb"\w=\"[^\"\n]*?(&[^\"\n]*)\"", b"x"),  # A bare ampersand in a JSX attribute.
+    lambda text: text.replace(b"&", b"|"),  # Bare in JSX; elsewhere the two parse alike.
     blank(rb"(\bimport\(\s*[\"'][^\"'\n]*[\"']\s*\))(?=\s*[.>])", b"x"),  # Import types.
     blank(rb"\bfrom\s*[\"'][^\"'\n]*[\"'] *((?:with|assert)\s*\{[^{}]*\})"),
     blank(rb"\b(using|abstract|accessor)(?=\s*[?:.,)=(])", b"x"),  # Keywords used as names.
@@ -170,7 +172,7 @@ class _Reader:
         ):
             syntax = self._syntax
             inner = [*starts[1:], value.start_byte]
-            found = find_doc_block(syntax, starts[0], inner, _DIRECTIVE, _UNRELATED)
+            found = find_doc_block(syntax, starts[0], inner, _RULES)
             extent = (starts[0], value.end_byte)
             function = syntax.function(name, at, extent, scope, access, found, decorators)
             yield function, value.type in _SIGNATURES

@@ -7,7 +7,7 @@ import tree_sitter_php
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import find_doc_block, render_block, without_tags
+from codesum.languages.comments import BlockRules, find_doc_block, render_block, without_tags
 from codesum.languages.syntax import Mend, Syntax, blank, code_children, span
 
 _TYPES = frozenset(f"{kind}_declaration" for kind in ("class", "interface", "trait", "enum"))
@@ -16,12 +16,14 @@ _COMPOUND = frozenset(
     "colon_block declare_statement try_statement catch_clause finally_clause "
     "switch_statement switch_block case_statement default_statement ERROR".split()
 )
-_DIRECTIVE = re.compile(
-    r"phpcs:ignore|@phpstan-ignore|@psalm-suppress|@noinspection|@codingStandardsIgnoreLine"
-    r"|@phan-suppress-next|@codeCoverageIgnore\b|@SuppressWarnings|codesum:\s*ignore"
+_RULES = BlockRules(
+    opening=re.compile(r"/\*\*\s"),
+    directive=re.compile(
+        r"phpcs:ignore|@phpstan-ignore|@psalm-suppress|@noinspection|@codingStandardsIgnoreLine"
+        r"|@phan-suppress-next|@codeCoverageIgnore\b|@SuppressWarnings|codesum:\s*ignore"
+    ),
+    unrelated=re.compile(r"@file\b|\A(?![\s\S]*@(?:param|return))[\s\S]*@package\b"),
 )
-# A file's own docblock, or one that PHP does not take for a docblock at all.
-_UNRELATED = r"@file\b|\A(?![\s\S]*@(?:param|return))[\s\S]*@package\b"
 
 WIDTH = 100
 FRAMES = ["<?php class _ {\n%s\n}", "<?php\n%s", "%s"]
@@ -69,7 +71,7 @@ def _function(syntax: Syntax, node: Node, at: Node, scope: tuple[str, ...]) -> F
     if (scope and name.startswith("__")) or "override" in map(str.lower, attributes):
         access = Access.EXEMPT
     inner = [child.start_byte for child in (*groups[1:], *head[1:])]
-    found = find_doc_block(syntax, node.start_byte, inner, _DIRECTIVE, _UNRELATED)
+    found = find_doc_block(syntax, node.start_byte, inner, _RULES)
     return syntax.function(name, at, span(node), scope, access, found, attributes)
 
 

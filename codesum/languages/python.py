@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import tree_sitter_python
 from tree_sitter import Node
@@ -145,12 +146,17 @@ def _place(syntax: Syntax, node: Node, first: Node | None) -> Finding:
     return Finding(slot=Slot(line_end + 1, indent, "", "\n\n" if crowded else "\n"))
 
 
+@lru_cache(maxsize=1)
+def _indent_step(text: bytes) -> str:
+    first_block = re.search(rb"(?m)^\w.*:[\r\n]+([ \t]+)\S", text)
+    return first_block[1].decode() if first_block else "    "
+
+
 def _place_in_one_liner(syntax: Syntax, node: Node, colon_end: int, start: int) -> Finding:
     last = syntax.root.descendant_for_byte_range(syntax.line_end(start) - 1, syntax.line_end(start))
     if last and last.type == "comment":
         return Finding(hold=Hold("moving its body down would take the line's comment along"))
-    outer = syntax.indent(node.start_byte)
-    indent = outer + ("\t" if "\t" in outer or (not outer and b"\n\t" in syntax.bytes) else "    ")
+    indent = syntax.indent(node.start_byte) + _indent_step(syntax.bytes)
     gap = syntax.between(colon_end, start)
     if indent.endswith(gap):
         # The old gap ends the new indent, so no trailing space is left behind.

@@ -12,15 +12,25 @@ _API = "public API text"
 _PROMPT = "part of a model's prompt"
 # Each pattern matches a decorator's whole dotted name.
 _DECORATOR_USES = (
-    (r"(.*\.)?(command|group|callback|subcommand|task|session|\w*magic)|click\..*", _HELP),
+    (r"(.*\.)?(command|group|callback|subcommand|\w*magic)|click\..*", _HELP),
+    (r"(invoke\.)?task|(nox\.)?session", _HELP),
     (r".*\.(get|post|put|patch|delete|head|options|trace|websocket|\w*route)", _API),
     (r"(.*\.)?(get|post|put|patch|delete|route|api_view|action|computed_field)", _API),
     (r"(.*\.)?(\w*_)?(tool|tool_plain|kernel_function|ai_fn|prompt)|.*\.resource", _PROMPT),
     (r"(?i).*(doc(?!k)|appender|substitution).*", "the input of a decorator that builds docs"),
 )
+_REGISTRATION_HINTS = (
+    b"typer",
+    b"Fire",
+    b"tool",
+    b"_route",
+    b"from_func",
+    b".command",
+    b".__doc__",
+)
 _REGISTRATION = (
     r"(?:typer\.run|Fire|from_function|add_tool|\.(?:command|tool)\([^()]*\)|add_api_route)"
-    r"\(([^()]*)\)|\btools\s*=\s*\[([^\[\]]*)\]"
+    r"\(([^()]*)\)|\btools\s*=\s*\[([^\[\]]*)\]|\b(\w+)\.__doc__"
 )
 
 
@@ -40,7 +50,7 @@ class RuntimeDocs:
     @cached_property
     def _registered(self) -> set[str]:
         text = self._syntax.bytes
-        if not any(word in text for word in (b"typer", b"Fire", b"tool", b"_route", b"from_func")):
+        if not any(word in text for word in _REGISTRATION_HINTS):
             return set()
         arguments = re.findall(_REGISTRATION, text.decode(errors="replace"))
         return set(re.findall(r"\w+", " ".join(map(" ".join, arguments))))
@@ -63,5 +73,5 @@ class RuntimeDocs:
         if name.startswith("do_") and "Cmd" in bases:
             return _HELP
         if (scope[-1] if scope else name) in self._registered:
-            return "help or prompt text"
+            return "text that the program reads"
         return None

@@ -68,9 +68,12 @@ class Syntax:
         if root.has_error:
             for mend in languages.load(self.source.language).MENDS:
                 text = mend(text)
-            mended = parser.parse(text + b"\n").root_node
-            if not mended.has_error:
-                return mended
+            # The TSX grammar reads what JavaScript's does not: keyword attributes, most of Flow.
+            second = [_parser(".tsx")] if self.source.language == "javascript" else []
+            for attempt in (parser, *second):
+                mended = attempt.parse(text + b"\n").root_node
+                if not mended.has_error:
+                    return mended
         return root
 
     def error_line(self) -> int | None:

@@ -54,9 +54,11 @@ class Selection(NamedTuple):
             return self._replace(hook=False, since=since)
         from codesum.repository.git import Repository
 
-        staged = {change.path for change in Repository(project.repository).staged_changes()}
+        repository = Repository(project.repository)
+        staged = {change.path for change in repository.staged_changes()}
         # Under --all-files or --files, some of the named files are not being committed.
-        return self._replace(hook=False, staged=staged.issuperset(project.targets))
+        committing = staged.issuperset(project.targets) or repository.commit("MERGE_HEAD")
+        return self._replace(hook=False, staged=bool(committing))
 
     @property
     def only_new(self) -> bool:

@@ -42,7 +42,7 @@ class Index:
         return cls(Bm25.of(code_terms(pair.function) for pair in pairs), pairs.__getitem__)
 
     def search(self, function: Function, limit: int) -> list[Prototype]:
-        """Return the nearest pairs, best first. If none shares a term, all tie and the first wins."""
+        """Return the nearest pairs, best first; with no term in common, the first of all."""
         hits = self._scorer.search(code_terms(function), limit) or [(0, _UNRELATED)]
         return [Prototype(*self._pair(number)[:2], similarity) for number, similarity in hits]
 

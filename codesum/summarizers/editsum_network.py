@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from codesum.summarizers.base import Generated
-from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.editsum_words import END, PAD, START, UNKNOWN, Vocabulary
 from codesum.summarizers.folder import Design
+from codesum.summarizers.torch_beam import search_logits
 
 _RANKS = 12
 

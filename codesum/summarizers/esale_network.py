@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from codesum.errors import CodesumError
 from codesum.summarizers.backbone import is_bidirectional
 from codesum.summarizers.base import Generated
-from codesum.summarizers.torch_beam import Step, search_logits
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
+from codesum.summarizers.torch_beam import Step, search_logits
 
 _FRESH_DECODER_LAYERS = 6
 

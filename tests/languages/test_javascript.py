@@ -111,9 +111,11 @@ def test_text_stays_text():
     [
         (".ts", "export type * from './x';"),
         (".ts", "interface Sink<in T, in out U> {}"),
+        (".jsx", "const x = <track default />;"),
+        (".js", "const x: ?number = f((y: string) => 1);"),
         (".ts", "let as = 1;"),
         (".ts", "abstract class B extends A { protected abstract override readonly d: D; }"),
-        (".jsx", 'const x = <label class="a" for="b">Q & A</label>;'),
+        (".jsx", 'const x = <label class="a" for="b">Q & A (R&D)</label>;'),
         (".tsx", 'const x = <a href="?a=1&b">Tom & Jerry {n}</a>;'),
     ],
 )

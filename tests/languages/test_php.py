@@ -16,12 +16,13 @@ def test_public_api_is_reported():
             class C {
                 #[Pure, Override] public function no() {}
                 #[Pure] /** Below the attribute. */ public function fine() {}
+                /**Not a docblock*/ public function e() {}
                 /** @phpstan-ignore-next-line */
                 public function d() {}
             }
         }
     """
-    assert missing(".php", code) == ["a", "T.b", "E.c", "C.d"]
+    assert missing(".php", code) == ["a", "T.b", "E.c", "C.e", "C.d"]
     assert list(holds(".php", code)) == ["d"]
 
 
