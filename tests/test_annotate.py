@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -117,6 +118,27 @@ def test_a_terminal_gets_colour_and_progress(repo, no_color):
             screen += os.read(ours, 4096)
     assert b"Writing docs" in screen
     assert (b"\x1b[32m+" in screen) == (not no_color)
+
+
+def test_review_in_a_terminal(repo):
+    names = ["open_file", "close_file", "lock_file", "move_file", "copy_file"]
+    repo.write({"a.py": "".join(f"def {name}(file):\n    file.{name[:-5]}()\n" for name in names)})
+    assert "needs a terminal" in repo.run("annotate", "--interactive", code=2).stderr
+    ours, theirs = pty.openpty()
+    command, proposals = [*CODESUM, "annotate", "--interactive"], []
+    with subprocess.Popen(command, cwd=repo.path, stdin=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        for answer in ("a", "t", "a", "e\nMy [b]own[/] words", "s", "q"):
+            screen = b""
+            while b"uit" not in screen:
+                screen += os.read(ours, 4096)
+            proposals.append(re.search(rb'""".*"""', screen)[0])
+            os.write(ours, f"{answer}\n".encode())
+    assert process.returncode == 0
+    assert proposals[1] != proposals[2]
+    written = re.findall(rb'""".*"""', repo.read("a.py"))
+    assert written == [proposals[0], proposals[2], b'"""My [b]own[/] words."""']
+    assert repo.missing() == names[3:]
 
 
 def test_offline_use_and_a_failed_download(repo, tmp_path):

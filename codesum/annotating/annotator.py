@@ -1,8 +1,9 @@
 """Take a project's gaps through the model and into its files."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codesum.annotating.context import Context, remember_written
 from codesum.annotating.tally import Tally
@@ -15,11 +16,15 @@ from codesum.languages.base import Function
 from codesum.repository.cache import digest
 from codesum.repository.project import Project, shown
 from codesum.repository.survey import FileReport, Surveyed
-from codesum.summarizers.engine import Engine
+from codesum.summarizers.engine import Engine, Summary
 from codesum.terminal import progress
+
+if TYPE_CHECKING:
+    from codesum.annotating.review import Review
 
 # Enough functions to fill batches of like length; few enough that Ctrl-C loses little work.
 _WINDOW = 400
+_REVIEW_WINDOW = 20
 
 
 class Choices(NamedTuple):
@@ -29,6 +34,7 @@ class Choices(NamedTuple):
     min_confidence: float | None
     style: str | None
     include_runtime_docs: bool
+    review: "Review | None"
 
 
 class Annotator:
@@ -51,17 +57,26 @@ class Annotator:
                 settings.min_confidence if settings.min_confidence >= 0 else engine.threshold
             )
         moods = context.moods if (self._choices.style or settings.style) == "auto" else {}
-        total = sum(len(file.gaps) for file in open_files)
-        with progress("Writing docs", total) as advance:
-            for window in _windows(open_files):
+        review, total = self._choices.review, sum(len(file.gaps) for file in open_files)
+
+        def choose(path: Path, gap: Function, summary: Summary) -> str | None:
+            if review:
+                others = partial(engine.alternatives, gap, context.indexes, moods)
+                return review.decide(path, gap, summary, threshold, others)
+            self._tally.doubtful += summary.confidence < threshold
+            return summary.text if summary.confidence >= threshold else None
+
+        with progress("Writing docs", total, hidden=review is not None) as advance:
+            for window in _windows(open_files, _REVIEW_WINDOW if review else _WINDOW):
+                if review and review.has_quit:
+                    return
                 gaps = [gap for file in window for gap in file.gaps]
                 summaries = iter(engine.summarize(gaps, context.indexes, moods, advance))
-                for file in window:
-                    own = zip(file.gaps, summaries, strict=False)
-                    sure = {gap: s.text for gap, s in own if s.confidence >= threshold}
-                    self._tally.doubtful += len(file.gaps) - len(sure)
-                    if sure:
-                        self._finish(file.file, sure)
+                for report in window:
+                    own = dict(zip(report.gaps, summaries, strict=False))
+                    chosen = {gap: choose(report.file.path, gap, own[gap]) for gap in own}
+                    if texts := {gap: text for gap, text in chosen.items() if text is not None}:
+                        self._finish(report.file, texts)
 
     def _can_edit(self, report: FileReport) -> bool:
         file = report.file
@@ -95,7 +110,8 @@ class Annotator:
             change = edit(source.decode(raw, path.suffix), summaries, self._project.settings.width)
             if change.insertions and not self._choices.diff:
                 write(path, change)
-                remember_written(change.documented)
+                # What a person has reviewed is as good a prototype as any.
+                remember_written([] if self._choices.review else change.documented)
         except (CodesumError, OSError) as error:
             self._tally.fail(path, explain(error))
             return
@@ -110,12 +126,12 @@ class Annotator:
             print_patch(name, change)
 
 
-def _windows(files: Sequence[FileReport]) -> Iterator[list[FileReport]]:
+def _windows(files: Sequence[FileReport], least: int) -> Iterator[list[FileReport]]:
     window, size = [], 0
     for file in files:
         window.append(file)
         size += len(file.gaps)
-        if size >= _WINDOW:
+        if size >= least:
             yield window
             window, size = [], 0
     yield window

@@ -14,6 +14,9 @@ class Style(StrEnum):
 def annotate(
     paths: options.Paths = None,
     diff: Annotated[bool, Option("--diff", help="Write nothing; print a patch.")] = False,
+    interactive: Annotated[
+        bool, Option("--interactive", help="Decide on each comment, doubtful ones too.")
+    ] = False,
     min_confidence: Annotated[
         float | None,
         Option(min=0, max=1, help="Withhold summaries below this.", show_default="the model's"),
@@ -47,7 +50,12 @@ def annotate(
     from codesum.terminal import note
 
     selection = Selection(paths, staged, since, hook, include_private, exclude, not no_cache)
-    choices, tally = Choices(diff, min_confidence, style, include_runtime_docs), Tally()
+    review = None
+    if interactive:
+        from codesum.annotating.review import Review
+
+        review = Review()
+    choices, tally = Choices(diff, min_confidence, style, include_runtime_docs, review), Tally()
     try:
         for project in selection.projects():
             configured = project.settings.model

@@ -1,8 +1,7 @@
 """Prove that an edit added doc comments and did nothing else."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -11,10 +10,11 @@ from codesum.errors import CodesumError
 from codesum.languages.base import Function
 from codesum.languages.outline import outline
 from codesum.languages.source import decode
-from codesum.languages.syntax import COMMENT_TYPES, Syntax
+from codesum.languages.syntax import COMMENT_TYPES, Syntax, span
 
 # libcst's parser recurses natively, so a deep enough tree would end the process.
 _MAX_PYTHON_DEPTH = 400
+_LAYOUT = COMMENT_TYPES | {"line_continuation", "\n"}
 _Span = tuple[int, int]
 
 
@@ -58,8 +58,7 @@ def verify(
     after = Syntax(source)
     old, new = outline(before), outline(after)
     _require(not new.problem, "break the file's syntax")
-    pairs = zip_longest(_tokens(before, []), _tokens(after, spans))
-    _require(all(was == now for was, now in pairs), "change the code")
+    _require(_same_code(before, after, spans), "change the code")
     _require(len(old.functions) == len(new.functions), "hide a function")
     if source.language == "python":
         _check_with_libcst(before, after)
@@ -83,34 +82,55 @@ def _is_doc(node: Node) -> bool:
     return node.type in COMMENT_TYPES
 
 
-def _tokens(syntax: Syntax, inserted: Sequence[_Span]) -> Iterator[tuple[int, str, bytes]]:
-    """Yield the depth, type and text of every node but the docs that lie in inserted spans."""
-    starts = [start for start, _ in inserted]
-    is_python = syntax.source.language == "python"
-    pending, comments = [(syntax.root, 0)], []
+def _same_code(before: Syntax, after: Syntax, spans: Sequence[_Span]) -> bool:
+    """Tell whether the trees differ only by docs, which between them fill the inserted spans."""
+    starts = [start for start, _ in spans]
+    unexplained = sum(_ink(after.bytes[start:end]) for start, end in spans)
+
+    def is_inserted(node: Node) -> bool:
+        position = bisect_right(starts, node.start_byte) - 1
+        return position >= 0 and node.end_byte <= spans[position][1] and _is_doc(node)
+
+    pending = [(before.root, after.root)]
     while pending:
-        node, depth = pending.pop()
-        if is_python and depth > _MAX_PYTHON_DEPTH:
-            raise CodesumError("nested too deeply to edit safely")
-        kind = node.type
-        if kind in COMMENT_TYPES or (is_python and kind == "expression_statement"):
-            position = bisect_right(starts, node.start_byte) - 1
-            if position >= 0 and node.end_byte <= inserted[position][1] and _is_doc(node):
-                continue
-        children = node.children
-        text = b"" if children else syntax.bytes[node.start_byte : node.end_byte]
-        # Which node a comment hangs from has no meaning, and neither has a bare line break.
-        if kind in COMMENT_TYPES or kind == "line_continuation":
-            comments.append((0, kind, text))
-        elif node.is_named or text.strip():
-            yield depth, kind, text
-        pending += [(child, depth + 1) for child in reversed(children)]
-    yield from comments
+        old, new = pending.pop()
+        if old.type != new.type:
+            return False
+        same_text = before.bytes[slice(*span(old))] == after.bytes[slice(*span(new))]
+        if same_text and old.descendant_count == new.descendant_count:
+            continue
+        kept = []
+        for child in new.children:
+            if is_inserted(child):
+                unexplained -= _ink(after.bytes[slice(*span(child))])
+            else:
+                kept.append(child)
+        # Which node a comment or a line break hangs from has no meaning.
+        was, now = ([n for n in nodes if n.type not in _LAYOUT] for nodes in (old.children, kept))
+        if not was or len(was) != len(now):
+            return False
+        pending += zip(was, now, strict=True)
+    return unexplained == 0
+
+
+def _ink(text: bytes) -> int:
+    return len(text.translate(None, b" \t\r\n"))
+
+
+def _is_too_deep(root: Node) -> bool:
+    level = [root]
+    for depth in range(_MAX_PYTHON_DEPTH):
+        room = _MAX_PYTHON_DEPTH - depth
+        level = [child for node in level if node.descendant_count > room for child in node.children]
+    return bool(level)
 
 
 def _check_with_libcst(before: Syntax, after: Syntax) -> None:
     """tree-sitter accepts bad indentation; libcst does not, and reads every Python 3."""
     import libcst
+
+    if _is_too_deep(after.root):
+        raise CodesumError("nested too deeply to edit safely")
 
     def error_in(syntax: Syntax) -> Exception | None:
         try:

@@ -1,8 +1,8 @@
 """What every summarizer is given and gives back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
@@ -23,6 +23,8 @@ class Draft(NamedTuple):
     log_prob: float
     tokens: int
     finished: bool = True
+    # The fields of each other draft that beam search finished, best first.
+    others: Sequence[Sequence[Any]] = ()
 
 
 NO_DRAFT = Draft("", 0.0, 1, finished=False)
@@ -34,10 +36,13 @@ class Generated(NamedTuple):
     ids: list[int]
     log_prob: float
     finished: bool
+    others: Sequence["Generated"] = ()
 
-    def draft(self, text: str) -> Draft:
+    def draft(self, spell: Callable[[list[int]], str]) -> Draft:
         """Return the draft whose text these tokens spell."""
-        return Draft(text, self.log_prob, len(self.ids) + self.finished, self.finished)
+        others = [other.draft(spell) for other in self.others]
+        length = len(self.ids) + self.finished
+        return Draft(spell(self.ids), self.log_prob, length, self.finished, others)
 
 
 class Summarizer(Protocol):

@@ -34,7 +34,6 @@ def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) ->
                     rows.append(row)
         if live:
             log_probs, tokens = step(rows, [text.ids[-1] for _, text in live])
-    return [
-        max(texts, key=lambda text: (text.finished, text.log_prob / (len(text.ids) + 1)))
-        for texts in done
-    ]
+    for texts in done:
+        texts.sort(key=lambda text: (not text.finished, -text.log_prob / (len(text.ids) + 1)))
+    return [best._replace(others=others) for best, *others in done]

@@ -51,7 +51,7 @@ class EditSum:
             inputs = inputs_of([requests[i] for i in batch], self._vocabulary, self._network.design)
             written = self._network.generate(Inputs(*(part.to(device) for part in inputs)))
             for position, generated in zip(batch, written, strict=True):
-                yield position, generated.draft(self._vocabulary.text(generated.ids))
+                yield position, generated.draft(self._vocabulary.text)
 
 
 def load_editsum(folder: Path, design: Design, device: str) -> EditSum:

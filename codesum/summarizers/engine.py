@@ -17,6 +17,7 @@ from codesum.summarizers.wording import Mood, worded
 from codesum.terminal import Advance
 
 MODELS = (*ARCHITECTURES, "retrieve")
+_ALTERNATIVES = 6
 
 
 class Summary(NamedTuple):
@@ -43,7 +44,7 @@ class Engine:
         design = Design("retrieve") if model == "retrieve" else read_design(self._folder)
         self._design = design._replace(beam=beam or design.beam)
         self._index = index or next(self._folder.glob(INDEX), None)
-        self._device = device
+        self._name, self._device = model, device
         self._cache = Cache("summaries", use_cache and model != "retrieve")
         self._calibration = Calibration.of(design.arch)
         self.threshold = self._calibration.threshold
@@ -126,9 +127,24 @@ class Engine:
     ) -> list[Summary]:
         """Summarize functions, given their project's indexes and moods by language."""
         requests = self.requests(functions, indexes or {}, unseen)
-        summaries = []
-        for request, draft in zip(requests, self.drafts(requests, advance), strict=True):
-            mood = (moods or {}).get(family(request.function.language))
-            text = worded(draft.text, request.function, mood)
-            summaries.append(Summary(text, self._calibration.confidence(request, draft)))
-        return summaries
+        pairs = zip(requests, self.drafts(requests, advance), strict=True)
+        return [self._summary(request, draft, moods or {}) for request, draft in pairs]
+
+    def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
+        text = worded(draft.text, request.function, moods.get(family(request.function.language)))
+        return Summary(text, self._calibration.confidence(request, draft))
+
+    @cached_property
+    def _wider(self) -> "Engine":
+        beam = max(self._design.beam, _ALTERNATIVES)
+        return Engine(self._name, self._index, self._device, beam, use_cache=False)
+
+    def alternatives(
+        self, function: Function, indexes: Mapping[str, Index], moods: Mapping[str, Mood | None]
+    ) -> list[Summary]:
+        """Return several summaries of one function, most confident first."""
+        (request,) = self.requests([function], indexes)
+        (best,) = self._wider.drafts([request])
+        drafts = [best, *(Draft(*fields) for fields in best.others)]
+        distinct = {s.text: s for s in (self._summary(request, d, moods) for d in drafts[::-1])}
+        return sorted(distinct.values(), key=lambda summary: -summary.confidence)

@@ -36,9 +36,8 @@ class Esale:
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
         for prompt, generated in zip(ordered, self._runtime.generate(ordered), strict=True):
-            text = self._prompts.text(generated.ids)
-            for position in askers[prompt]:
-                yield position, generated.draft(text)
+            draft = generated.draft(self._prompts.text)
+            yield from ((position, draft) for position in askers[prompt])
 
 
 def _gpu_is_usable() -> bool:

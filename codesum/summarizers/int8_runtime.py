@@ -100,10 +100,8 @@ class Int8Runtime:
         for group in batches(prompts, _READ_TOKENS):
             rows = slice(len(first[0]), len(first[0]) + len(group))
             ids = np.array([p.ids + (0,) * (len(group[-1].ids) - len(p.ids)) for p in group])
-            for kept, new in zip(
-                first, self._run(ids, lengths[rows], memory[:, rows]), strict=True
-            ):
-                kept.extend(new)
+            log_probs, best = self._run(ids, lengths[rows], memory[:, rows])
+            first = first[0] + log_probs, first[1] + best
         slots = list(range(len(prompts)))
 
         def step(rows: list[int], tokens: list[int]) -> Choices:

@@ -12,8 +12,5 @@ class Retrieve:
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
         """Yield each request's position and draft."""
         for position, (_, prototypes) in enumerate(requests):
-            if prototypes:
-                _, summary, similarity = prototypes[0]
-                yield position, Draft(summary, math.log(min(similarity, 1)), 1)
-            else:
-                yield position, NO_DRAFT
+            drafts = [Draft(p.summary, math.log(min(p.similarity, 1)), 1) for p in prototypes]
+            yield position, drafts[0]._replace(others=drafts[1:]) if drafts else NO_DRAFT

@@ -1,0 +1,86 @@
+"""`annotate --interactive`: a person decides on each proposed comment."""
+
+import sys
+from collections.abc import Callable, Iterator
+from itertools import cycle
+from pathlib import Path
+
+from pygments.lexers import get_lexer_by_name
+from rich.console import Console
+from rich.prompt import Prompt
+from rich.syntax import Syntax
+from rich.text import Text
+
+from codesum import languages
+from codesum.errors import CodesumError
+from codesum.languages.base import Function
+from codesum.repository.project import shown
+from codesum.summarizers.engine import Summary
+from codesum.terminal import printable
+
+_SHOWN_LINES = 25
+_QUESTION = "[b]a[/]ccept, [b]e[/]dit, [b]t[/]ry another, [b]s[/]kip, [b]q[/]uit"
+
+
+class Review:
+    """Talks on stderr, so that `--diff` can still be redirected."""
+
+    def __init__(self) -> None:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise CodesumError("--interactive needs a terminal")
+        self._console = Console(stderr=True)
+        self.has_quit = False
+
+    def decide(
+        self,
+        path: Path,
+        function: Function,
+        proposal: Summary,
+        threshold: float,
+        alternatives: Callable[[], list[Summary]],
+    ) -> str | None:
+        """Return the sentence to write, or None to leave the function alone."""
+
+        def others(first: Summary = proposal) -> Iterator[Summary]:
+            yield from cycle([*(s for s in alternatives() if s.text != first.text), first])
+
+        if self.has_quit:
+            return None
+        self._show_code(path, function)
+        remaining = others()
+        try:
+            while True:
+                self._show_proposal(function, proposal, threshold)
+                choice = Prompt.ask(
+                    _QUESTION, console=self._console, choices=[*"aetsq"], show_choices=False
+                )
+                if choice == "t":
+                    proposal = next(remaining)
+                elif choice != "e":
+                    self.has_quit = choice == "q"
+                    return proposal.text if choice == "a" else None
+                elif text := self._console.input("Summary (empty to go back): ").strip():
+                    return text
+        except (KeyboardInterrupt, EOFError):
+            self.has_quit = True
+            return None
+
+    def _highlight(self, lines: list[str], function: Function) -> None:
+        code = "\n".join(printable(line.rstrip().expandtabs(4)) for line in lines)
+        # The option lets PHP be highlighted with no opening tag.
+        lexer = get_lexer_by_name(function.language, startinline=True)
+        self._console.print(Syntax(code, lexer, theme="ansi_dark", word_wrap=True))
+
+    def _show_code(self, path: Path, function: Function) -> None:
+        place = f"{shown(path)}:{function.line} {function.qualified_name}"
+        self._console.rule(Text(printable(place)), align="left")
+        lines = function.code.split("\n")
+        self._highlight(lines[:_SHOWN_LINES] + ["..."] * (len(lines) > _SHOWN_LINES), function)
+
+    def _show_proposal(self, function: Function, proposal: Summary, threshold: float) -> None:
+        language, doubtful = languages.load(function.language), proposal.confidence < threshold
+        comment = language.render(proposal.text, language.WIDTH, False) if proposal.text else []
+        self._console.print(
+            Text("\n".join(["", *comment]), style="yellow" if doubtful else "green")
+        )
+        self._console.print(f"confidence {proposal.confidence:.2f}{' (doubtful)' * doubtful}")
