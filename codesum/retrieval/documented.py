@@ -20,13 +20,19 @@ _FOREIGN = re.compile(
 _ENGLISH = re.compile(r"(?i)\b(?:the|of|to|for|and|if|is|from|with|this|that|returns?)\b")
 
 
+def is_prose(sentence: str, fewest_words: int, most_words: int) -> bool:
+    """Tell whether a sentence is English of a fit length, and neither boilerplate nor code."""
+    if not fewest_words <= sentence.count(" ") + 1 <= most_words or len(sentence) > 200:
+        return False
+    if _BOILERPLATE.search(sentence) or sentence.count("(") != sentence.count(")"):
+        return False
+    foreign = len(_FOREIGN.findall(sentence)) > len(_ENGLISH.findall(sentence))
+    return sentence.isascii() and not foreign
+
+
 def usable_summary(function: Function) -> str | None:
     """Return a function's first sentence, unless it is boilerplate, code or not English."""
     if not function.doc:
         return None
     summary = first_sentence(function)
-    if not 2 <= summary.count(" ") < 28 or len(summary) > 200 or not summary.isascii():
-        return None
-    if _BOILERPLATE.search(summary) or summary.count("(") != summary.count(")"):
-        return None
-    return None if len(_FOREIGN.findall(summary)) > len(_ENGLISH.findall(summary)) else summary
+    return summary if is_prose(summary, 3, 28) else None

@@ -19,6 +19,8 @@ class Pair(NamedTuple):
     repository: str = ""
     path: str = ""
     split: str = ""
+    # Each subject, such as `param path`, with its description.
+    descriptions: tuple[tuple[str, str], ...] = ()
 
 
 class Prototype(NamedTuple):

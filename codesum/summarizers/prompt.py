@@ -5,7 +5,8 @@
     # take: Remove and return the last item.
     # put:
 
-The model continues the last line. Lines between the code and it are prototypes.
+The model continues the last line. Lines between the code and it are prototypes. To
+describe a parameter, a result or an exception, the line after the code is `@param item:` or its like.
 """
 
 import re
@@ -115,6 +116,24 @@ class PromptBuilder:
         for prototype in reversed(prototypes):
             ids += self._cue(prototype.function) + self.target(prototype.summary)
         return Prompt((*ids, *self._cue(function)), code_length)
+
+    def subject_cue(self, function: Function, subject: str) -> list[int]:
+        """Return the tokens after the code that ask for a description, as of `param path`."""
+        kind, _, name = subject.partition(" ")
+        lines = function.code.split("\n") if kind == "raise" else []
+        thrown = re.compile(rf"\b(?:raise|throw|fail)\b.*{re.escape(name)}")
+        at = next((n for n, line in enumerate(lines) if thrown.search(line)), None)
+        cue = self._encode(f"@{subject[:80]}:")
+        if at is None:
+            return cue
+        # The condition may lie in the part of the code that was cut.
+        guard = compact(function._replace(code="\n".join(lines[max(at - 1, 0) : at + 1])))
+        return [*self._encode(guard)[:_LINE_TOKENS], self.end, *cue]
+
+    def description_prompt(self, function: Function, subject: str) -> Prompt:
+        """Return the prompt for one of a function's descriptions."""
+        ids, code_length = self.prompt(function, ())
+        return Prompt((*ids[:code_length], *self.subject_cue(function, subject)), code_length)
 
     def target(self, summary: str, limit: int = _LINE_TOKENS) -> list[int]:
         """Return a summary's tokens and the end mark."""

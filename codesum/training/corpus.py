@@ -38,9 +38,9 @@ class Corpus:
         self._labels: list[tuple[str, str, str, str]] = []
         shared: dict[tuple[str, str, str, str], tuple[str, str, str, str]] = {}
         digest = hashlib.sha256()
-        for function, summary, repository, path, split in pairs:
+        for function, summary, repository, path, split, descriptions in pairs:
             fields = (function.language, function.name, function.code, function.scope, summary)
-            record = json.dumps(fields).encode()
+            record = json.dumps((*fields, descriptions)).encode()
             digest.update(record)
             self._offsets.append(self._offsets[-1] + spool.write(record))
             label = (family(function.language), repository, path, split)
@@ -61,10 +61,9 @@ class Corpus:
     def __getitem__(self, number: int) -> Pair:
         start, end = self._offsets[number : number + 2]
         self._spool.seek(start, os.SEEK_SET)
-        language, name, code, scope, summary = json.loads(self._spool.read(end - start))
-        return Pair(
-            Function(language, name, code, tuple(scope)), summary, *self._labels[number][1:]
-        )
+        language, name, code, scope, summary, described = json.loads(self._spool.read(end - start))
+        function = Function(language, name, code, tuple(scope))
+        return Pair(function, summary, *self._labels[number][1:], tuple(map(tuple, described)))
 
     def training_pairs(self) -> Iterator[Pair]:
         """Stream the training pairs."""

@@ -19,7 +19,7 @@ from codesum.summarizers.devices import load_weights
 from codesum.summarizers.esale import Esale
 from codesum.summarizers.esale_network import EsaleNetwork
 from codesum.summarizers.folder import WEIGHTS
-from codesum.summarizers.grounding import content_stems
+from codesum.summarizers.grounding import content_stems, unsupported
 from codesum.summarizers.prompt import PromptBuilder, relevant
 from codesum.summarizers.torch_runtime import TorchRuntime
 from codesum.training.corpus import Corpus
@@ -33,6 +33,7 @@ _IRRELEVANT_SHARE = 0.05
 _TWIN_SHARE = 0.08
 _SCOPE_SHARE = 0.6  # A bare function, as `summarize` gets it, has no enclosing type.
 _BATCHES_SORTED_TOGETHER = 24
+_DESCRIPTIONS_PER_EXAMPLE = 3
 
 
 def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | None:
@@ -104,7 +105,20 @@ class EsaleCourse:
                 prototypes = [twin, *prototypes[:1]]
         elif rng.random() > _SCOPE_SHARE:
             pair = pair._replace(function=pair.function._replace(scope=()))
-        return self._example(pair, prototypes)
+        example = self._example(pair, prototypes)
+        # A fresh decoder writes one sequence for each pass over the code.
+        if not self.network.decoder and rng.random() < self._schedule.description_share:
+            return example._replace(descriptions=self._descriptions(pair, rng))
+        return example
+
+    def _descriptions(self, pair: Pair, rng: Random) -> list[tuple[list[int], list[int]]]:
+        """Draw some of the descriptions that the code supports."""
+        function = pair.function
+        fit = [each for each in pair.descriptions if len(unsupported(each[1], function)) < 3]
+        return [
+            (self._prompts.subject_cue(function, subject), self._prompts.target(text))
+            for subject, text in rng.sample(fit, min(len(fit), _DESCRIPTIONS_PER_EXAMPLE))
+        ]
 
     def _sort_batches(self, round_: int, process: int) -> list[list[Example]]:
         """Group examples of like length, so that little of a batch is padding."""
@@ -116,7 +130,7 @@ class EsaleCourse:
         rng = Random(f"{self._schedule.seed} {round_} {process}")
         examples = sorted(
             (self._varied_example(number, rng) for number in numbers),
-            key=lambda example: len(example.prompt.ids) + len(example.target),
+            key=Example.length,
         )
         batches = [examples[start : start + size] for start in range(0, len(examples), size)]
         # Processes share the order, so that none waits for another's longer batch.

@@ -2,7 +2,8 @@
 
 An example is laid out as `[code][prototypes and cue][summary][masked summary]`. The action word
 is read at the end of the code. The summary reads leftwards. The masked summary reads the prompt
-and all of itself, but not the summary, and nothing else reads it.
+and all of itself, but not the summary, and nothing else reads it. Descriptions of parameters and
+results follow, each reading only the code and itself, as it will when it has a prompt of its own.
 """
 
 from collections.abc import Sequence
@@ -27,6 +28,13 @@ class Example(NamedTuple):
     prompt: Prompt
     target: list[int]
     action: int
+    # The cue and the tokens of each description to learn beside the summary.
+    descriptions: Sequence[tuple[list[int], list[int]]] = ()
+
+    def length(self, copies: int = 1) -> int:
+        """Return the number of tokens when laid out with so many copies of the summary."""
+        described = sum(len(cue) + len(target) - 1 for cue, target in self.descriptions)
+        return len(self.prompt.ids) + copies * (len(self.target) - 1) + described
 
 
 class Batch(NamedTuple):
@@ -49,7 +57,7 @@ def lay_out(
 ) -> Batch:
     """Return the tensors for a batch of examples."""
     copies = 2 if "mlm" in tasks else 1
-    longest = max(len(e.prompt.ids) + copies * (len(e.target) - 1) for e in examples)
+    longest = max(example.length(copies) for example in examples)
     # A few distinct shapes let matrix kernels be reused.
     shape = (len(examples), -(-longest // 4) * 4)
     ids = torch.full(shape, examples[0].target[-1])
@@ -58,7 +66,7 @@ def lay_out(
     code_end = torch.tensor([example.prompt.code_length for example in examples])
     mask = causal_mask(shape[1], code_end if bidirectional else None)
     mask = mask.expand(*shape, -1).clone()
-    for row, (prompt, target, action) in enumerate(examples):
+    for row, (prompt, target, action, descriptions) in enumerate(examples):
         summary, start = torch.tensor(target[:-1]), len(prompt.ids)
         end = start + len(summary)
         ids[row, :end] = torch.tensor((*prompt.ids, *target[:-1]))
@@ -75,6 +83,14 @@ def lay_out(
             masked_words[row, block][hidden] = summary[hidden]
             mask[row, block, start:end] = False
             mask[row, block, block] = True
+            end = block.stop
+        for cue, text in descriptions if "ulm" in tasks else ():
+            block = slice(end, end + len(cue) + len(text) - 1)
+            ids[row, block] = torch.tensor((*cue, *text[:-1]))
+            positions[row, block] = prompt.code_length + torch.arange(block.stop - end)
+            next_words[row, block.stop - len(text) : block.stop] = torch.tensor(text)
+            mask[row, block, prompt.code_length : end] = False
+            end = block.stop
     return Batch(ids, positions, mask, next_words, masked_words, actions)
 
 

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from codesum.languages.base import Function
 from codesum.repository.project import projects_of, shown
 from codesum.repository.survey import survey_file
 from codesum.retrieval.documented import usable_summary
 from codesum.retrieval.prototypes import Pair
+from codesum.sections.reading import described
 from codesum.terminal import note
 from codesum.workers import parallel_map
 
@@ -28,12 +30,21 @@ def split_of(repository: str) -> str:
     return {0: "valid", 1: "test"}.get(int(fraction(repository) / _HELD_OUT_SHARE), "train")
 
 
+def descriptions_of(function: Function) -> tuple[tuple[str, str], ...]:
+    """Return each subject that a function's doc describes, with its description."""
+    return tuple({entry.subject: entry.text for entry in described(function)}.items())
+
+
 def _file_pairs(path: Path) -> tuple[list[Pair], str | None]:
     found = survey_file(path).outline
     if found.problem:
         return [], found.problem
     summaries = ((function, usable_summary(function)) for function in found.functions)
-    return [Pair(f._replace(doc=None), summary) for f, summary in summaries if summary], None
+    return [
+        Pair(function._replace(doc=None), summary, descriptions=descriptions_of(function))
+        for function, summary in summaries
+        if summary
+    ], None
 
 
 def repository_pairs(folder: Path) -> Iterator[Pair]:

@@ -35,6 +35,7 @@ class Schedule(NamedTuple):
     multitask_share: float = 0.3
     freeze_encoder: bool = False
     prototype_share: float = 0.7
+    description_share: float = 0.3
     # EditSum
     dropout: float = 0.3
     self_pair_share: float = 0.05  # Teaches that identical code needs no edit.
@@ -64,6 +65,7 @@ _SHARES = (
     "epoch_decay",
     "multitask_share",
     "prototype_share",
+    "description_share",
     "dropout",
     "self_pair_share",
 )

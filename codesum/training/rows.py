@@ -19,6 +19,7 @@ from codesum.languages.sentences import first_sentence
 from codesum.languages.source import MAX_BYTES
 from codesum.retrieval.prototypes import Pair
 from codesum.terminal import note
+from codesum.training.mining import descriptions_of, mine
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")
@@ -122,7 +123,12 @@ def pair_of(row: Row) -> Pair:
     if not summary:
         raise CodesumError("docstring does not start with a sentence")
     split = _text(row, "split").replace("validation", "valid")
-    return Pair(function, summary, _text(row, "repo"), _text(row, "path"), split)
+    given = row.get("descriptions") or {}
+    if not isinstance(given, dict):
+        raise CodesumError("descriptions must be an object")
+    descriptions = tuple((subject, _text(given, subject, required=True)) for subject in given)
+    descriptions = descriptions or descriptions_of(function._replace(doc=doc))
+    return Pair(function, summary, _text(row, "repo"), _text(row, "path"), split, descriptions)
 
 
 def row_of(pair: Pair) -> str:
@@ -134,6 +140,7 @@ def row_of(pair: Pair) -> str:
         "scope": ".".join(function.scope),
         "code": function.code,
         "docstring": pair.summary,
+        "descriptions": dict(pair.descriptions),
         "repo": pair.repository,
         "path": pair.path,
         "split": pair.split,
@@ -155,8 +162,6 @@ def good_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed]:
 
 def pairs_from(sources: Sequence[Path]) -> Iterator[Pair]:
     """Stream the pairs of corpus files, then of repositories."""
-    from codesum.training.mining import mine
-
     for path in sources:
         if not path.is_dir():
             yield from good_rows(path, pair_of)

@@ -1,0 +1,1 @@
+"""The parameter, return and exception sections of a doc comment."""
