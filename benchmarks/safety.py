@@ -25,6 +25,7 @@ from codesum.languages.base import Access
 from codesum.languages.source import decode
 from codesum.repository.project import projects_of
 from codesum.repository.survey import survey_file
+from codesum.sections.entries import Doc
 
 TEXT = r'Reads C:\users, */ and """ when a < b && @param ?> ends the coding: line, then ``wraps.'
 PARSERS = Path(__file__).with_name("parsers")
@@ -81,7 +82,9 @@ def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edit
         gaps = [function for function in open_gaps if function.access <= Access.PRIVATE]
         if gaps and not found.problem:
             try:
-                change = edit(decode(path.read_bytes(), path.suffix), dict.fromkeys(gaps, TEXT))
+                change = edit(
+                    decode(path.read_bytes(), path.suffix), dict.fromkeys(gaps, Doc(TEXT))
+                )
             except CodesumError as error:
                 counts[BY_SUFFIX[path.suffix], "refused"] += 1
                 print(f"{path}: {error}", file=sys.stderr)

@@ -10,9 +10,13 @@ from textwrap import dedent
 import pytest
 
 from codesum.editing.insertions import edit
+from codesum.languages import family
 from codesum.languages.base import Access
 from codesum.languages.outline import outline_of
 from codesum.languages.source import decode
+from codesum.sections.entries import Doc
+from codesum.sections.house import style_named
+from codesum.sections.signatures import signature
 
 ROOT = Path(__file__).parents[1]
 CODESUM = [sys.executable, "-m", "codesum"]
@@ -92,13 +96,20 @@ def holds(suffix, text):
     return {function.name: function.hold.reason for function in gaps(suffix, text) if function.hold}
 
 
-def edited(suffix, text, summary="Do it."):
-    summaries = {function: summary for function in gaps(suffix, text) if not function.hold}
-    return edit(decode(as_bytes(text), suffix), summaries)
+def edited(suffix, text, summary="Do it.", style="summary"):
+    """Give every gap this text, as its summary and as each description that the style has."""
+    docs = {}
+    for gap in gaps(suffix, text):
+        chosen = style_named(style, family(gap.language), [])
+        if not gap.hold:
+            entries = signature(gap) if chosen.convention and not gap.slot.inline else []
+            filled = (e._replace(text="" if e.type == "void" else summary) for e in entries)
+            docs[gap] = Doc(summary, tuple(filled), chosen)
+    return edit(decode(as_bytes(text), suffix), docs)
 
 
-def annotated(suffix, text, summary="Do it."):
-    return edited(suffix, text, summary).result
+def annotated(suffix, text, summary="Do it.", style="summary"):
+    return edited(suffix, text, summary, style).result
 
 
 def toolchain_accepts(name, content):

@@ -14,6 +14,7 @@ from codesum.errors import CodesumError
 from codesum.languages.outline import outline_of
 from codesum.languages.source import decode
 from codesum.languages.syntax import Syntax
+from codesum.repository.settings import STYLES
 
 SAMPLES = {path.name: path.read_bytes() for path in (ROOT / "examples/parcel").glob("*.*")}
 SAMPLES |= {
@@ -49,10 +50,10 @@ def is_subsequence(old, new):
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 @settings(max_examples=120)
-@given(data=st.data(), summary=summaries)
-def test_edits_only_add_docs(name, data, summary):
+@given(data=st.data(), summary=summaries, style=st.sampled_from(STYLES))
+def test_edits_only_add_docs(name, data, summary, style):
     suffix, before = name[name.index(".") :], data.draw(shaped(SAMPLES[name]))
-    change = edited(suffix, before, summary)
+    change = edited(suffix, before, summary, style)
     after = change.result
     assert is_subsequence(before, after)
     assert after.startswith(codecs.BOM_UTF8) == before.startswith(codecs.BOM_UTF8)
@@ -68,7 +69,7 @@ def test_edits_only_add_docs(name, data, summary):
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 def test_toolchains_accept_every_trap_at_once(name):
     text = " ".join(trap for trap in TRAPS if not trap.startswith(("Co", "codesum")))
-    change = edited(name[name.index(".") :], SAMPLES[name], text)
+    change = edited(name[name.index(".") :], SAMPLES[name], text, "full")
     assert change.insertions
     assert not change.refused
     assert toolchain_accepts(name, change.result) is not False

@@ -62,6 +62,21 @@ def test_every_task_reads_the_code_but_the_action_word_reads_nothing_else(networ
     assert [any(moved(before, after, task)) for task in TASKS] == [False, True, True]
 
 
+def test_a_description_is_learned_as_if_it_had_a_prompt_of_its_own(network):
+    def predictions(example, tasks):
+        batch = lay_out([example], tasks, MASK, network.bidirectional, Random(0))
+        chosen = batch.next_words >= 0
+        hidden = network.encode(batch.ids, batch.positions, batch.mask)
+        return hidden[chosen], batch.next_words[chosen]
+
+    cue, text = [50, 51], [60, 61, END]
+    prompt, descriptions = Prompt((*CODE, *PROTOTYPE), len(CODE)), [([40], [41, END]), (cue, text)]
+    beside = predictions(Example(prompt, [*SUMMARY, END], 0, descriptions), TASKS)
+    alone = predictions(Example(Prompt((*CODE, *cue), len(CODE)), text, 0), ["ulm"])
+    assert beside[1].tolist() == [*SUMMARY, END, 41, END, *text]
+    assert torch.allclose(beside[0][-len(text) :], alone[0], atol=1e-5)
+
+
 def test_code_is_bidirectional_only_on_roberta(network):
     example = Example(Prompt(tuple(CODE), len(CODE)), [30, END], 0)
     mask = lay_out([example], TASKS, MASK, network.bidirectional, Random(0)).mask

@@ -1,4 +1,4 @@
-"""Build the corpus of Esale's last stage: the model-labelled summaries, and some mined pairs.
+"""Build the corpus of Esale's last stage: the model-labelled docs, and some mined pairs.
 
 python train/build_precise_corpus.py CLONES_FOLDER corpus.jsonl precise.jsonl
 
@@ -7,6 +7,7 @@ at editing a twin's summary, and give the labelled functions human prototypes.
 """
 
 import csv
+import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +28,8 @@ def labelled(clones: Path) -> Iterator[Pair]:
             repository, path = label["repository"].replace("/", "+"), Path(label["path"])
             found = survey_file(clones / family(BY_SUFFIX[path.suffix]) / repository / path).outline
             function = next(f for f in found.functions if f.line == int(label["line"]))
-            yield Pair(function, label["summary"], repository, label["path"], "train")
+            described = tuple(json.loads(label["descriptions"] or "{}").items())
+            yield Pair(function, label["summary"], repository, label["path"], "train", described)
 
 
 def main(clones: Path, corpus: Path, output: Path) -> None:

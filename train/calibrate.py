@@ -3,6 +3,7 @@
 python train/calibrate.py sample MODEL COUNT REPOSITORY... > samples.jsonl
 python train/calibrate.py fit MODEL labelled.jsonl
 
+MODEL is esale, editsum, retrieve, or descriptions for Esale's parameters, results and exceptions.
 `sample` draws real gaps evenly from repositories, every other one as if its repository had no
 docs. Add `"true": true` or `false` to each row, by whether the summary says nothing false about
 the code; `fit` then rewrites the model's entry in models/confidence.json.
@@ -11,12 +12,15 @@ the code; `fit` then rewrites the model's entry in models/confidence.json.
 import json
 import sys
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
 from codesum.annotating.context import Context
 from codesum.languages import family
 from codesum.repository.selection import Selection
+from codesum.sections.signatures import signature
+from codesum.summarizers.base import Request
 from codesum.summarizers.confidence import Calibration, features, is_degenerate
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.folder import shipped
@@ -28,7 +32,10 @@ RIDGE = 1.0
 
 
 def sample(model: str, count: int, folders: list[Path]) -> None:
-    engine, calibration = Engine(model), Calibration.of(model)
+    engine, calibration = (
+        Engine("esale" if model == "descriptions" else model),
+        Calibration.of(model),
+    )
     for folder in folders:
         selection = Selection([folder])
         reports = selection.reports(selection.projects()[0], for_editing=True)
@@ -43,6 +50,12 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
         bare = gaps[1::2] if model == "esale" else []
         informed = [gap for gap in gaps if gap not in bare]
         requests = engine.requests(informed, context.indexes) + engine.requests(bare, {})
+        if model == "descriptions":
+            requests = [
+                Request(gap, subject=Random(gap.code).choice(entries).subject)
+                for gap in gaps
+                if (entries := [e for e in signature(gap) or () if e.type != "void"])
+            ]
         for request, draft in zip(requests, engine.drafts(requests), strict=True):
             function = request.function
             row = {
@@ -50,7 +63,8 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
                 "language": family(function.language),
                 "name": function.qualified_name,
                 "code": function.code,
-                "summary": worded(draft.text, function),
+                "subject": request.subject,
+                "summary": draft.text if request.subject else worded(draft.text, function),
                 "repository_docs": function in informed,
                 "degenerate": is_degenerate(draft),
                 "confidence": calibration.confidence(request, draft),

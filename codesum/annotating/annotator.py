@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from codesum.annotating.composer import Composer, Proposal
 from codesum.annotating.context import Context, remember_written
 from codesum.annotating.tally import Tally
 from codesum.editing.diff import print_patch
@@ -16,7 +17,8 @@ from codesum.languages.base import Function
 from codesum.repository.cache import digest
 from codesum.repository.project import Project, shown
 from codesum.repository.survey import FileReport, Surveyed
-from codesum.summarizers.engine import Engine, Summary
+from codesum.sections.entries import Doc
+from codesum.summarizers.engine import Engine
 from codesum.terminal import progress
 
 if TYPE_CHECKING:
@@ -50,33 +52,34 @@ class Annotator:
             return
         wanted = {family(file.gaps[0].language) for file in open_files}
         context = Context.of(self._project, [file.file for file in reports], wanted)
-        open_files = [file._replace(gaps=list(self._unheld(file, context))) for file in open_files]
         settings, threshold = self._project.settings, self._choices.min_confidence
         if threshold is None:
             threshold = (
                 settings.min_confidence if settings.min_confidence >= 0 else engine.threshold
             )
-        moods = context.moods if (self._choices.style or settings.style) == "auto" else {}
+        style = self._choices.style or settings.style
+        composer = Composer(engine, context, style, settings.width, threshold)
+        open_files = [f._replace(gaps=list(self._unheld(f, context, composer))) for f in open_files]
         review, total = self._choices.review, sum(len(file.gaps) for file in open_files)
 
-        def choose(path: Path, gap: Function, summary: Summary) -> str | None:
+        def choose(path: Path, gap: Function, proposal: Proposal) -> Doc | None:
             if review:
-                others = partial(engine.alternatives, gap, context.indexes, moods)
-                return review.decide(path, gap, summary, threshold, others)
-            self._tally.doubtful += summary.confidence < threshold
-            return summary.text if summary.confidence >= threshold else None
+                others = partial(composer.alternatives, gap)
+                return review.decide(path, gap, proposal, threshold, others)
+            self._tally.doubtful += proposal.confidence < threshold
+            return proposal.doc if proposal.confidence >= threshold else None
 
         with progress("Writing docs", total, hidden=review is not None) as advance:
             for window in _windows(open_files, _REVIEW_WINDOW if review else _WINDOW):
                 if review and review.has_quit:
                     return
                 gaps = [gap for file in window for gap in file.gaps]
-                summaries = iter(engine.summarize(gaps, context.indexes, moods, advance))
+                proposals = iter(composer.proposals(gaps, advance, reviewed=review is not None))
                 for report in window:
-                    own = dict(zip(report.gaps, summaries, strict=False))
+                    own = dict(zip(report.gaps, proposals, strict=False))
                     chosen = {gap: choose(report.file.path, gap, own[gap]) for gap in own}
-                    if texts := {gap: text for gap, text in chosen.items() if text is not None}:
-                        self._finish(report.file, texts)
+                    if docs := {gap: doc for gap, doc in chosen.items() if doc}:
+                        self._finish(report.file, docs)
 
     def _can_edit(self, report: FileReport) -> bool:
         file = report.file
@@ -90,7 +93,9 @@ class Annotator:
             return False
         return True
 
-    def _unheld(self, report: FileReport, context: Context) -> Iterator[Function]:
+    def _unheld(
+        self, report: FileReport, context: Context, composer: Composer
+    ) -> Iterator[Function]:
         file = report.file
         for gap in report.gaps:
             if gap.hold and not (gap.hold.runtime_doc and self._choices.include_runtime_docs):
@@ -98,16 +103,18 @@ class Annotator:
                 self._tally.runtime_docs += gap.hold.runtime_doc
             elif base := context.hierarchy.documenting_base(gap, file.outline):
                 self._tally.hold(file.path, gap, f"a doc here would hide the one in {base}")
+            elif reason := composer.hold_reason(gap):
+                self._tally.hold(file.path, gap, reason)
             else:
                 yield gap
 
-    def _finish(self, file: Surveyed, summaries: Mapping[Function, str]) -> None:
+    def _finish(self, file: Surveyed, docs: Mapping[Function, Doc]) -> None:
         path = file.path
         try:
             raw = source.read(path)
             if digest(raw) != file.digest:
                 raise CodesumError(CHANGED)
-            change = edit(source.decode(raw, path.suffix), summaries, self._project.settings.width)
+            change = edit(source.decode(raw, path.suffix), docs)
             if change.insertions and not self._choices.diff:
                 write(path, change)
                 # What a person has reviewed is as good a prototype as any.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain
 
 from codesum import languages
@@ -13,6 +14,7 @@ from codesum.repository.project import Project
 from codesum.repository.survey import Surveyed, survey
 from codesum.retrieval.documented import usable_summary
 from codesum.retrieval.prototypes import Index, Pair
+from codesum.sections.glossary import Glossary
 from codesum.summarizers.wording import Mood, prevailing_mood
 
 
@@ -30,18 +32,23 @@ class Context:
 
     def __init__(self, files: Iterable[Surveyed]) -> None:
         self.hierarchy = Hierarchy()
-        documented = []
+        self.documented: dict[str, list[Function]] = {}
+        functions = []
         for file in files:
+            language = languages.BY_SUFFIX[file.path.suffix]
+            self.documented.setdefault(family(language), [])
             if file.outline.supertypes:
-                self.hierarchy.add(languages.BY_SUFFIX[file.path.suffix], file.outline)
-            summaries = ((f, usable_summary(f)) for f in file.outline.functions)
-            documented += [Pair(function, summary) for function, summary in summaries if summary]
-        keys = [_ledger_key(pair.function) for pair in documented]
+                self.hierarchy.add(language, file.outline)
+            functions += [function for function in file.outline.functions if function.doc]
+        keys = list(map(_ledger_key, functions))
         own = Cache("written").get(keys)
         pairs = defaultdict(list)
-        for key, pair in zip(keys, documented, strict=True):
+        for key, function in zip(keys, functions, strict=True):
             if key not in own:
-                pairs[family(pair.function.language)].append(pair)
+                self.documented[family(function.language)].append(function)
+                if summary := usable_summary(function):
+                    pairs[family(function.language)].append(Pair(function, summary))
+        self.glossary = cache(lambda language: Glossary(self.documented[language]))
         self.indexes = {language: Index.of(found) for language, found in pairs.items()}
         self.moods: dict[str, Mood | None] = {
             language: prevailing_mood(pair.summary for pair in found)

@@ -11,10 +11,12 @@ from rich.prompt import Prompt
 from rich.syntax import Syntax
 from rich.text import Text
 
-from codesum import languages
+from codesum.annotating.composer import Proposal
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
 from codesum.repository.project import shown
+from codesum.sections.entries import Doc
+from codesum.sections.layout import comment_lines
 from codesum.summarizers.engine import Summary
 from codesum.terminal import printable
 
@@ -35,14 +37,16 @@ class Review:
         self,
         path: Path,
         function: Function,
-        proposal: Summary,
+        proposal: Proposal,
         threshold: float,
         alternatives: Callable[[], list[Summary]],
-    ) -> str | None:
-        """Return the sentence to write, or None to leave the function alone."""
+    ) -> Doc | None:
+        """Return the doc to write, or None to leave the function alone."""
 
-        def others(first: Summary = proposal) -> Iterator[Summary]:
-            yield from cycle([*(s for s in alternatives() if s.text != first.text), first])
+        def others(first: Proposal = proposal) -> Iterator[Proposal]:
+            fresh = (summary for summary in alternatives() if summary.text != first.doc.summary)
+            proposals = [Proposal(first.doc._replace(summary=text), sure) for text, sure in fresh]
+            yield from cycle([*proposals, first])
 
         if self.has_quit:
             return None
@@ -58,12 +62,21 @@ class Review:
                     proposal = next(remaining)
                 elif choice != "e":
                     self.has_quit = choice == "q"
-                    return proposal.text if choice == "a" else None
-                elif text := self._console.input("Summary (empty to go back): ").strip():
-                    return text
+                    return proposal.doc if choice == "a" else None
+                elif (edited := self._edited(proposal.doc)) != proposal.doc:
+                    return edited
         except (KeyboardInterrupt, EOFError):
             self.has_quit = True
             return None
+
+    def _edited(self, doc: Doc) -> Doc:
+        def ask(subject: str, text: str) -> str:
+            question = Text(printable(f"{subject} (empty keeps it): "))
+            return text and (self._console.input(question).strip() or text)
+
+        summary = ask("summary", doc.summary or ".")
+        entries = (entry._replace(text=ask(entry.subject, entry.text)) for entry in doc.entries)
+        return doc._replace(summary=summary, entries=tuple(entries))
 
     def _highlight(self, lines: list[str], function: Function) -> None:
         code = "\n".join(printable(line.rstrip().expandtabs(4)) for line in lines)
@@ -77,9 +90,9 @@ class Review:
         lines = function.code.split("\n")
         self._highlight(lines[:_SHOWN_LINES] + ["..."] * (len(lines) > _SHOWN_LINES), function)
 
-    def _show_proposal(self, function: Function, proposal: Summary, threshold: float) -> None:
-        language, doubtful = languages.load(function.language), proposal.confidence < threshold
-        comment = language.render(proposal.text, language.WIDTH, False) if proposal.text else []
+    def _show_proposal(self, function: Function, proposal: Proposal, threshold: float) -> None:
+        doubtful = proposal.confidence < threshold
+        comment = map(printable, comment_lines(function, proposal.doc))
         self._console.print(
             Text("\n".join(["", *comment]), style="yellow" if doubtful else "green")
         )

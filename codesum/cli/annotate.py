@@ -9,6 +9,10 @@ from codesum.cli import options
 class Style(StrEnum):
     AUTO = "auto"
     SUMMARY = "summary"
+    FULL = "full"
+    GOOGLE = "google"
+    NUMPY = "numpy"
+    SPHINX = "sphinx"
 
 
 def annotate(
@@ -24,7 +28,8 @@ def annotate(
     style: Annotated[
         Style | None,
         Option(
-            help="Follow the project's docs, or the language's convention.", show_default="auto"
+            help="Follow the project's docs, or write a summary alone, or sections too.",
+            show_default="auto",
         ),
     ] = None,
     include_runtime_docs: Annotated[

@@ -1,15 +1,15 @@
-"""Turn summaries into insertions, and insertions into a file's new bytes."""
+"""Turn docs into insertions, and insertions into a file's new bytes."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from codesum import languages
 from codesum.editing.verify import Insertion, spliced, verify
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
-from codesum.languages.sentences import as_sentence
 from codesum.languages.source import Source
 from codesum.languages.syntax import Syntax
+from codesum.sections.entries import Doc
+from codesum.sections.layout import comment_lines
 
 
 class Edit(NamedTuple):
@@ -28,27 +28,27 @@ def _newline_near(text: bytes, offset: int) -> str:
     return "\r\n" if position > 0 and text[position - 1] == ord("\r") else "\n"
 
 
-def _comment(source: Source, function: Function, summary: str, width: int) -> str:
-    language, slot = languages.load(function.language), function.slot
+def _comment(source: Source, function: Function, doc: Doc) -> str:
+    slot = function.slot
     assert slot is not None
-    room = (width or language.WIDTH) - len(slot.indent.expandtabs(4))
-    lines = language.render(summary, room, slot.inline)
-    text = slot.before + "\n".join(slot.indent + line for line in lines) + slot.after
+    lines = (line and slot.indent + line for line in comment_lines(function, doc))
+    text = slot.before + "\n".join(lines) + slot.after
     return text.replace("\n", _newline_near(source.text, slot.offset))
 
 
-def edit(source: Source, summaries: Mapping[Function, str], width: int = 0) -> Edit:
+def edit(source: Source, docs: Mapping[Function, Doc]) -> Edit:
     """Return the source with a doc comment for each function, or raise if that is unsafe."""
     if source.stored(source.text) != source.raw:
         raise CodesumError(f"its bytes would not survive being rewritten as {source.encoding}")
     insertions, refused = [], {}
-    for function, summary in summaries.items():
+    for function, doc in docs.items():
         assert function.slot is not None
-        sentence = as_sentence(summary, capitalize=False)
-        if not any(map(str.isalnum, sentence)):
+        # A PHP tag may say all that it needs to with a type.
+        needed = [e.text for e in doc.entries if function.language != "php" or e.text]
+        if not all(any(map(str.isalnum, text)) for text in (doc.summary, *needed)):
             refused[function] = "the model wrote no words for it"
             continue
-        comment = _comment(source, function, sentence, width)
+        comment = _comment(source, function, doc)
         if comment.encode(source.encoding, "replace").decode(source.encoding) != comment:
             refused[function] = f"its summary cannot be written in {source.encoding}"
         else:

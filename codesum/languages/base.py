@@ -1,6 +1,6 @@
 """The records that language modules produce and the protocol that they follow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -77,5 +77,8 @@ class Language(Protocol):
     def functions(self, syntax: "Syntax") -> Iterable[Function]:
         """Find the functions of a file, in any order."""
 
-    def render(self, summary: str, width: int, inline: bool) -> list[str]:
-        """Return the lines of a doc comment in which the summary is only text."""
+    def escape(self, text: str) -> str:
+        """Return a sentence in a form that is only text inside a doc comment."""
+
+    def render(self, summary: str, body: Sequence[str], width: int, inline: bool) -> list[str]:
+        """Return the comment that holds an escaped summary, then the lines of any sections."""

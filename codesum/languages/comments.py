@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from codesum.languages.base import Hold
@@ -83,9 +83,14 @@ def wrap(text: str, width: int, margin: str = "") -> list[str]:
     return [margin + line for line in lines]
 
 
-def render_block(text: str, width: int, inline: bool) -> list[str]:
-    """Return text that is already escaped as a `/** */` comment."""
-    return [f"/** {text} */"] if inline else ["/**", *wrap(text, width, " * "), " */"]
+def behind(margin: str, summary: str, body: Sequence[str], width: int) -> list[str]:
+    """Return a wrapped summary and the lines below it, each behind the margin."""
+    return [*wrap(summary, width, margin), *((margin + line).rstrip() for line in body)]
+
+
+def render_block(summary: str, body: Sequence[str], width: int, inline: bool) -> list[str]:
+    """Return a `/** */` comment."""
+    return [f"/** {summary} */"] if inline else ["/**", *behind(" * ", summary, body, width), " */"]
 
 
 def without_tags(text: str) -> str:

@@ -1,13 +1,13 @@
 """Go: godoc comments that gofmt leaves as they are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import tree_sitter_go
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function, Hold
-from codesum.languages.comments import SHARED_LINE, attached_lines, block_text, is_licence, wrap
+from codesum.languages.comments import SHARED_LINE, attached_lines, behind, block_text, is_licence
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, code_children, span
 
 _DIRECTIVE = re.compile(
@@ -92,8 +92,12 @@ def _find_doc(syntax: Syntax, start: int) -> Finding:
     return Finding(slot=slot._replace(before="\n" if line_above.strip() else ""))
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
-    """Return `//` lines with nothing that gofmt would reflow or a tool would obey."""
-    text = re.sub(r"''+|``+", '"', summary)
-    text = re.sub(r"(?<!\S)[+#]+(?=\w)|(?<=Deprecated):+", "", text)
-    return wrap(text, width, "// ")
+def escape(text: str) -> str:
+    """Return text with nothing that gofmt would reflow or a tool would obey."""
+    text = re.sub(r"''+|``+", '"', text)
+    return re.sub(r"(?<!\S)[+#]+(?=\w)|(?<=Deprecated):+", "", text)
+
+
+def render(summary: str, body: Sequence[str], width: int, inline: bool) -> list[str]:
+    """Return `//` lines."""
+    return behind("// ", summary, body, width)

@@ -93,8 +93,11 @@ def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:
     return find_doc_block(syntax, node.start_byte, inner, _RULES)
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
-    """Return Javadoc in ASCII, since the compiler's source encoding is unknown."""
-    text = html.escape(summary, quote=False).replace("@", "&#64;").replace("*/", "*&#47;")
+def escape(text: str) -> str:
+    """Return HTML in ASCII, since the compiler's source encoding is unknown."""
+    text = html.escape(text, quote=False).replace("@", "&#64;").replace("*/", "*&#47;")
     text = text.replace("\\u", "&#92;u").encode("ascii", "xmlcharrefreplace").decode()
-    return render_block(re.sub(r"`([\w.()\[\] -]+)`", r"{@code \1}", text), width, inline)
+    return re.sub(r"`([\w.()\[\] -]+)`", r"{@code \1}", text)
+
+
+render = render_block

@@ -232,7 +232,9 @@ def _unwrapped(node: Node) -> Node:
     return node
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
-    """Return JSDoc with no tag or hint that a compiler or bundler would act on."""
-    text = without_tags(summary).replace("@internal", "internal")
-    return render_block(text.replace("*/", "*\\/"), width, inline)
+def escape(text: str) -> str:
+    """Return text with no tag or hint that a compiler or bundler would act on."""
+    return without_tags(text).replace("@internal", "internal").replace("*/", "*\\/")
+
+
+render = render_block

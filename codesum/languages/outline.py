@@ -1,6 +1,7 @@
 """The one extractor that `check`, `annotate`, `mine` and `summarize` share."""
 
 import re
+from collections.abc import Iterator
 
 from codesum import languages
 from codesum.errors import CodesumError
@@ -42,20 +43,24 @@ def _problem(syntax: Syntax, functions: list[Function]) -> str | None:
     return None
 
 
-def bare_function(language: str, code: str) -> Function:
-    """Read one function given with no file around it, as corpora give them."""
+def framed(language: str, code: str) -> Iterator[Syntax]:
+    """Parse a function that has no file around it, in each place where it might stand."""
     suffixes = languages.SUFFIXES[language][:1]
     if languages.family(language) == "javascript":
         suffixes = (".js", ".ts", ".tsx")
-    best = None
     for suffix in suffixes:
         for frame in languages.load(language).FRAMES:
             text = (frame % code).encode(errors="replace")
-            found = outline(Syntax(Source(suffix, text, text, "utf-8")))
-            if found.functions and (best is None or not found.problem):
-                best = found.functions[0]
-                if not found.problem:
-                    return _unframed(best, language)
+            yield Syntax(Source(suffix, text, text, "utf-8"))
+
+
+def bare_function(language: str, code: str) -> Function:
+    """Read one function given with no file around it, as corpora give them."""
+    best = None
+    for found in map(outline, framed(language, code)):
+        if found.functions and not found.problem:
+            return _unframed(found.functions[0], language)
+        best = best or next(iter(found.functions), None)
     if best:
         # Error recovery may have cut the function short.
         return _unframed(best if best.doc else best._replace(code=code), language)

@@ -75,6 +75,9 @@ def _function(syntax: Syntax, node: Node, at: Node, scope: tuple[str, ...]) -> F
     return syntax.function(name, at, span(node), scope, access, found, attributes)
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
-    """Return a docblock with no word that an annotation reader would act on."""
-    return render_block(without_tags(summary).replace("*/", "* /"), width, inline)
+def escape(text: str) -> str:
+    """Return text with no word that an annotation reader would act on."""
+    return without_tags(text).replace("*/", "* /")
+
+
+render = render_block

@@ -1,7 +1,7 @@
 """Python: PEP 257 docstrings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import tree_sitter_python
@@ -164,13 +164,18 @@ def _place_in_one_liner(syntax: Syntax, node: Node, colon_end: int, start: int) 
     return Finding(slot=Slot(start, indent, "\n", "\n" + indent))
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
+def escape(text: str) -> str:
+    """Return text that neither ends a docstring nor starts a doctest."""
+    return re.sub(r">{3,}", ">>", re.sub(r'"{2,}', "''", text))
+
+
+def render(summary: str, body: Sequence[str], width: int, inline: bool) -> list[str]:
     """Return a docstring, raw if the text holds a backslash."""
     import libcst
 
-    text = re.sub(r">{3,}", ">>", re.sub(r'"{2,}', "''", summary))
-    opening = 'r"""' if "\\" in text else '"""'
-    lines = wrap(opening + text, width)
-    fits = len(lines) == 1 and not text.endswith(('"', "\\"))
+    opening = 'r"""' if "\\" in "".join((summary, *body)) else '"""'
+    # The body holds types from the source, which may have quotes of their own.
+    lines = [*wrap(opening + summary, width), *map(escape, body)]
+    fits = len(lines) == 1 and not summary.endswith(('"', "\\"))
     literal = libcst.SimpleString("\n".join(lines) + ('"""' if fits else '\n"""'))
     return libcst.Module([]).code_for_node(libcst.Expr(literal)).split("\n")

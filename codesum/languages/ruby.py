@@ -1,13 +1,13 @@
 """Ruby: comments for RDoc and YARD."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import tree_sitter_ruby
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import SHARED_LINE, attached_lines, is_licence, without_tags, wrap
+from codesum.languages.comments import SHARED_LINE, attached_lines, behind, is_licence, without_tags
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, code_children
 
 _COMPOUND = frozenset(
@@ -191,8 +191,13 @@ def _find_doc(syntax: Syntax, start: int, definition: int) -> Finding:
     return Finding(slot=syntax.slot_above(start)._replace(before="\n" if above else ""))
 
 
-def render(summary: str, width: int, inline: bool) -> list[str]:
-    """Return `#` lines that neither Ruby nor its tools would take for a directive."""
-    text = re.sub(rf"(?i)({_MAGIC}|{_TOOLS}|\bvim?)(?:\s*[:=])+", r"\1 ", without_tags(summary))
+def escape(text: str) -> str:
+    """Return text that neither Ruby nor its tools would take for a directive."""
+    text = re.sub(rf"(?i)({_MAGIC}|{_TOOLS}|\bvim?)(?:\s*[:=])+", r"\1 ", without_tags(text))
     text = re.sub(r"(?<![\w:]):+([\w-]+):+(?!\w)|-\*-", r"\1", text)
-    return wrap(" ".join(text.split()), width, "# ")
+    return " ".join(text.split())
+
+
+def render(summary: str, body: Sequence[str], width: int, inline: bool) -> list[str]:
+    """Return `#` lines."""
+    return behind("# ", summary, body, width)

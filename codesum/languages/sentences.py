@@ -54,6 +54,11 @@ def first_sentence(function: Function) -> str:
     return as_sentence(text)
 
 
+def uncapitalized(sentence: str) -> str:
+    """Return a sentence without its capital, unless it starts with an acronym or an identifier."""
+    return re.sub(r"^[A-Z][a-z]*\b(?![/.(])", lambda word: word[0].lower(), sentence)
+
+
 def as_sentence(text: str, capitalize: bool = True) -> str:
     """Return text as one printable line with a capital and a full stop."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split()).rstrip(" :;,")

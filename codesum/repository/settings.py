@@ -37,7 +37,7 @@ class Settings(NamedTuple):
         return not (decorators and _matches((*decorators, *simple), self.exempt_decorators))
 
 
-STYLES = ("auto", "summary")
+STYLES = ("auto", "summary", "full", "google", "numpy", "sphinx")
 
 
 def _matches(names: tuple[str, ...], patterns: tuple[str, ...]) -> bool:

@@ -14,6 +14,7 @@ class Request(NamedTuple):
 
     function: Function
     prototypes: Sequence[Prototype] = ()
+    subject: str = ""  # Such as `param path`, to ask for a description instead of a summary.
 
 
 class Draft(NamedTuple):

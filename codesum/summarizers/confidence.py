@@ -29,8 +29,9 @@ def is_degenerate(draft: Draft) -> bool:
 
 def features(request: Request, draft: Draft) -> dict[str, float]:
     """Return the evidence about a draft, each kind as a number."""
-    function, prototypes = request
-    stems, name = content_stems(draft.text), set(content_stems(function.name))
+    function, prototypes, subject = request
+    kind, _, own_name = subject.partition(" ")
+    stems, name = content_stems(draft.text), set(content_stems(own_name or function.name))
     loose = unsupported(draft.text, function)
     borrowed = {root for prototype in prototypes for root in content_stems(prototype.summary)}
     # What sets a twin's name apart from this one is what must not be copied from its summary.
@@ -50,6 +51,8 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "name_left_out": len(name.difference(stems)) / max(len(name), 1),
         "beyond_name": min(len(set(stems) - name - set(content_stems(function.qualified_name))), 6),
         "copied_across_names": float(copied and not namesake),
+        "of_a_result": float(kind in ("return", "yield")),
+        "of_an_exception": float(kind == "raise"),
         "code_size": math.log1p(len(function.code.split())) / 3,
     }
 

@@ -24,7 +24,7 @@ def padded(rows: Sequence[list[int]]) -> Tensor:
 def inputs_of(requests: Sequence[Request], vocabulary: Vocabulary, design: Design) -> Inputs:
     """Return each first prototype's summary, and the code words that ours adds and lacks."""
     summaries, inserted, deleted = [], [], []
-    for function, (prototype, *_) in requests:
+    for function, (prototype, *_), _ in requests:
         ours, theirs = (code_words(f, design.code_tokens) for f in (function, prototype.function))
         shared = set(ours).intersection(theirs)
         summaries.append(vocabulary.summary_ids(prototype.summary, design.summary_tokens))

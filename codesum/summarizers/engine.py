@@ -8,6 +8,7 @@ from typing import NamedTuple
 from codesum.errors import CodesumError
 from codesum.languages import family
 from codesum.languages.base import Function
+from codesum.languages.sentences import as_sentence
 from codesum.repository.cache import Cache, digest, stamp
 from codesum.retrieval.prototypes import Index, nearest
 from codesum.summarizers.base import Draft, Request, Summarizer
@@ -48,6 +49,7 @@ class Engine:
         self._cache = Cache("summaries", use_cache and model != "retrieve")
         self._calibration = Calibration.of(design.arch)
         self.threshold = self._calibration.threshold
+        self.describes = design.arch == "esale" and design.decoder == "shared"
 
     @cached_property
     def _lasting_indexes(self) -> list[Index]:
@@ -80,7 +82,7 @@ class Engine:
         return digest(stamp(files), repr(self._design), self._device)
 
     def _key(self, request: Request) -> bytes:
-        shown = [(request.function, "", 0.0), *request.prototypes]
+        shown = [(request.function, request.subject, 0.0), *request.prototypes]
         parts = ((f.language, f.name, f.scope, f.code, *rest) for f, *rest in shown)
         return digest(self._model_key, *map(repr, parts))
 
@@ -133,6 +135,15 @@ class Engine:
     def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
         text = worded(draft.text, request.function, moods.get(family(request.function.language)))
         return Summary(text, self._calibration.confidence(request, draft))
+
+    def describe(self, subjects: Sequence[tuple[Function, str]]) -> list[Summary]:
+        """Describe parameters, results and exceptions, each given with its function."""
+        requests = [Request(function, subject=subject) for function, subject in subjects]
+        calibration = Calibration.of("descriptions")
+        return [
+            Summary(as_sentence(draft.text), calibration.confidence(request, draft))
+            for request, draft in zip(requests, self.drafts(requests), strict=True)
+        ]
 
     @cached_property
     def _wider(self) -> "Engine":

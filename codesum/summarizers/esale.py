@@ -30,8 +30,11 @@ class Esale:
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
         """Yield each request's position and draft, shortest prompt first."""
         askers: dict[Prompt, list[int]] = {}
-        for position, (function, prototypes) in enumerate(requests):
-            prompt = self._prompts.prompt(function, relevant(prototypes))
+        for position, (function, prototypes, subject) in enumerate(requests):
+            if subject:
+                prompt = self._prompts.description_prompt(function, subject)
+            else:
+                prompt = self._prompts.prompt(function, relevant(prototypes))
             askers.setdefault(prompt, []).append(position)
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))

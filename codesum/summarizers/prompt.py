@@ -5,8 +5,8 @@
     # take: Remove and return the last item.
     # put:
 
-The model continues the last line. Lines between the code and it are prototypes. To
-describe a parameter, a result or an exception, the line after the code is `@param item:` or its like.
+The model continues the last line. Lines between the code and it are prototypes. For the
+description of a parameter, a result or an exception, `@param item:` or its like follows the code.
 """
 
 import re

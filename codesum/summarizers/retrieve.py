@@ -11,6 +11,6 @@ class Retrieve:
 
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
         """Yield each request's position and draft."""
-        for position, (_, prototypes) in enumerate(requests):
+        for position, (_, prototypes, _) in enumerate(requests):
             drafts = [Draft(p.summary, math.log(min(p.similarity, 1)), 1) for p in prototypes]
             yield position, drafts[0]._replace(others=drafts[1:]) if drafts else NO_DRAFT

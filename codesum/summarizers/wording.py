@@ -8,7 +8,7 @@ from pathlib import Path
 
 from codesum.languages import family
 from codesum.languages.base import Function
-from codesum.languages.sentences import as_sentence
+from codesum.languages.sentences import as_sentence, uncapitalized
 from codesum.retrieval.terms import words
 
 
@@ -83,9 +83,7 @@ def named(sentence: str, function: Function) -> str:
     """Put a Go function's name before its sentence, as godoc wants."""
     if function.language != "go" or not function.name or not sentence:
         return sentence
-    if re.match(r"[A-Z][a-z]*\b", sentence):
-        sentence = sentence[0].lower() + sentence[1:]
-    return f"{function.name} {sentence}"
+    return f"{function.name} {uncapitalized(sentence)}"
 
 
 def worded(text: str, function: Function, mood: Mood | None = None) -> str:

@@ -76,7 +76,7 @@ def _scores(
         metrics.Row(
             function.language, worded(drafts[i].text, function), named(corpus[n].summary, function)
         )
-        for i, (n, (function, _)) in enumerate(zip(numbers, requests, strict=True))
+        for i, (n, (function, *_)) in enumerate(zip(numbers, requests, strict=True))
     ]
     return metrics.by_language(rows)["mean"]
 

@@ -1,0 +1,99 @@
+"""Put a whole doc together: the summary, then the sections that the style asks for."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from codesum.annotating.context import Context
+from codesum.errors import CodesumError
+from codesum.languages import family
+from codesum.languages.base import Function
+from codesum.sections.entries import Doc, Entry, Style
+from codesum.sections.house import style_named
+from codesum.sections.signatures import signature
+from codesum.summarizers.engine import Engine, Summary
+from codesum.terminal import Advance
+
+_UNSTATED = "its sections cannot be written from its own code; --style summary leaves them out"
+
+
+class Proposal(NamedTuple):
+    """A doc, and the confidence of its weakest sentence."""
+
+    doc: Doc
+    confidence: float
+
+
+class Composer:
+    """Proposes docs for one project."""
+
+    def __init__(
+        self, engine: Engine, context: Context, style: str, width: int, threshold: float
+    ) -> None:
+        self._engine, self._context, self._threshold = engine, context, threshold
+        if style not in ("auto", "summary") and not engine.describes:
+            raise CodesumError(f"this model writes only summaries, so --style {style} needs esale")
+        self._moods = context.moods if style == "auto" else {}
+        self._styles: dict[str, Style] = {}
+        for language, documented in context.documented.items():
+            chosen = style_named(style, language, documented)
+            chosen = chosen if engine.describes else Style(width=chosen.width)
+            self._styles[language] = chosen._replace(width=width or chosen.width)
+
+    def _entries(self, gap: Function) -> list[Entry] | None:
+        style = self._styles[family(gap.language)]
+        entries = signature(gap) if style.convention else []
+        if entries is None or (entries and gap.slot and gap.slot.inline):
+            return None if style.required else []
+        return [entry for entry in entries if style.voids or entry.type != "void"]
+
+    def hold_reason(self, gap: Function) -> str | None:
+        """Return why a gap cannot get a doc in the chosen style, if it cannot."""
+        return _UNSTATED if self._entries(gap) is None else None
+
+    def proposals(
+        self, gaps: Sequence[Function], advance: Advance, reviewed: bool
+    ) -> list[Proposal]:
+        """Propose a doc for each gap. Unless reviewed, a doubtful summary gets no sections."""
+        summaries = self._engine.summarize(gaps, self._context.indexes, self._moods, advance)
+        entries = {
+            gap: [self._from_the_project(gap, entry) for entry in self._entries(gap) or ()]
+            for gap, summary in zip(gaps, summaries, strict=True)
+            if reviewed or summary.confidence >= self._threshold
+        }
+        asked = [(gap, e.subject) for gap in entries for e in entries[gap] if self._lacks(gap, e)]
+        advance(0, f"describing {len(asked)} parameters and results" if asked else "")
+        written = dict(zip(asked, self._engine.describe(asked), strict=True))
+        advance(0, "")
+        return [
+            self._proposal(gap, summary, entries.get(gap, []), written)
+            for gap, summary in zip(gaps, summaries, strict=True)
+        ]
+
+    def _lacks(self, gap: Function, entry: Entry) -> bool:
+        bare = self._styles[family(gap.language)].bare and (entry.type or entry.kind == "raise")
+        return not (entry.text or bare or entry.type in ("void", "never"))
+
+    def _from_the_project(self, gap: Function, entry: Entry) -> Entry:
+        if not self._lacks(gap, entry):
+            return entry
+        glossary = self._context.glossary(family(gap.language))
+        return entry._replace(text=glossary.description(gap, entry) or "")
+
+    def _proposal(
+        self,
+        gap: Function,
+        summary: Summary,
+        entries: Sequence[Entry],
+        written: Mapping[tuple[Function, str], Summary],
+    ) -> Proposal:
+        style = self._styles[family(gap.language)]
+        parts = [written.get((gap, entry.subject), Summary(entry.text, 1.0)) for entry in entries]
+        weakest = min((part.confidence for part in parts), default=1.0)
+        if weakest < self._threshold and not style.required:
+            return Proposal(Doc(summary.text, (), style), summary.confidence)
+        filled = tuple(e._replace(text=part.text) for e, part in zip(entries, parts, strict=True))
+        return Proposal(Doc(summary.text, filled, style), min(summary.confidence, weakest))
+
+    def alternatives(self, gap: Function) -> list[Summary]:
+        """Return several summaries of one gap, most confident first."""
+        return self._engine.alternatives(gap, self._context.indexes, self._moods)
