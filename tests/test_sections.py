@@ -137,7 +137,7 @@ def test_house_convention_needs_evidence_and_a_majority(suffix, style, code):
 
 
 def test_house_habits():
-    words = "word " * 21
+    words = "word " * 23
     php = f"/**\n * {words}\n * and more.\n * @param int $a\n */\nfunction f($a) {{}}\n"
     style = house_style("php", functions(".php", "<?php\n" + php.replace(" \n", "\n") * 12))
     assert (style.bare, style.gap, style.voids, style.width) == (True, False, False, 120)

@@ -19,7 +19,7 @@ from codesum.repository.survey import survey_file
 from codesum.retrieval.prototypes import Pair
 from codesum.training.rows import good_rows, pair_of, row_of
 
-MINED_RUN = 7
+MINED_RUN = 5
 
 
 def labelled(clones: Path) -> Iterator[Pair]:

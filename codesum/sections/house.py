@@ -92,4 +92,4 @@ def _width(documented: Sequence[Function]) -> int:
     if len(lengths) < 2 * _MIN_EVIDENCE:
         return 0
     usual = lengths[len(lengths) * 85 // 100]
-    return next((width for width in _WIDTHS if usual <= width + 1), _WIDTHS[-1])
+    return min(_WIDTHS, key=lambda width: abs(width - usual))
