@@ -194,7 +194,7 @@ def test_doclint_accepts_the_models_javadoc(folder):
 
 
 def test_auto_follows_the_house_and_reuses_its_words(repo):
-    doc = '    """Sends it.\n\n    :param timeout: Patience, in ticks.\n    """\n'
+    doc = '    """Sends the ping.\n\n    :param timeout: Patience, in ticks.\n    """\n'
     repo.write({"a.py": "".join(f"def f{n}(timeout):\n{doc}" for n in range(6)), "b.py": GAP})
     assert ":param" not in repo.run("annotate", "--diff", "--style", "summary", *ALL).stdout
     assert ":param" not in repo.run("annotate", "--diff", "--model", "retrieve", *ALL).stdout

@@ -5,8 +5,9 @@ from support import ROOT, gaps
 
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import Prototype
-from codesum.summarizers.base import Draft, Request
+from codesum.summarizers.base import Draft, Generated, Request, Turn
 from codesum.summarizers.confidence import Calibration
+from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
 from codesum.summarizers.folder import WEIGHTS, read_design, shipped
@@ -109,6 +110,27 @@ def test_order_changes_nothing():
     functions = [Function("python", "f", row["code"]) for row in toy.rows()[::7]]
     engine = Engine(use_cache=False)
     assert engine.summarize(functions) == engine.summarize(functions[::-1])[::-1]
+
+
+def test_editsum_keeps_the_spelling_of_its_prototype():
+    words = "gets an in flight local date".split()
+    text = Vocabulary(words, None).text(range(6), "Sets an in-flight LocalDate.")
+    assert text == "gets an in-flight LocalDate"
+
+
+def test_a_doubtful_tail_is_cut_where_the_model_nearly_stopped():
+    tokens = ["Close", " the", " server", " and", " pay", " rent", "."]
+    stop, function = len(tokens) - 1, Function("python", "close_server", "server.close()")
+
+    def written(tail):
+        chances = [-0.01, -0.01, -0.01, tail, tail, tail, -0.01, 0]
+        turns = [Turn(chance, [stop] if n in (2, 3) else []) for n, chance in enumerate(chances)]
+        generated = Generated(list(range(len(tokens))), sum(chances), True, turns=turns)
+        draft = generated.draft(lambda ids: "".join(tokens[n] for n in ids))
+        calibration = Calibration(3, {"log_prob": 10}, 0.9)
+        return calibration.choose(Request(function), draft)[0]
+
+    assert (written(-0.01), written(-2)) == ("Close the server and pay rent.", "Close the server.")
 
 
 def test_editsum_never_writes_the_unknown_word():

@@ -1,4 +1,4 @@
-"""Build the corpus of Esale's last stage: the model-labelled docs, and some mined pairs.
+"""Build the corpus of Esale's second stage: the model-labelled docs, and some mined pairs.
 
 python train/build_precise_corpus.py CLONES_FOLDER corpus.jsonl precise.jsonl
 

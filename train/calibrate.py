@@ -5,7 +5,8 @@ python train/calibrate.py fit MODEL labelled.jsonl
 
 MODEL is esale, editsum, retrieve, or descriptions for Esale's parameters, results and exceptions.
 `sample` draws real gaps evenly from repositories, every other one as if its repository had no
-docs. Add `"true": true` or `false` to each row, by whether the summary says nothing false about
+docs, and gives a row for each form of each draft, longest first.
+Add `"true": true` or `false` to each row, by whether the summary says nothing false about
 the code; `fit` then rewrites the model's entry in models/confidence.json.
 """
 
@@ -21,7 +22,7 @@ from codesum.languages import family
 from codesum.repository.selection import Selection
 from codesum.sections.signatures import signature
 from codesum.summarizers.base import Request
-from codesum.summarizers.confidence import Calibration, features, is_degenerate
+from codesum.summarizers.confidence import Calibration, candidates, features, is_degenerate
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.folder import shipped
 from codesum.summarizers.wording import worded
@@ -29,6 +30,7 @@ from codesum.training.mining import fraction
 
 PRECISION = 0.95
 RIDGE = 1.0
+FEWEST_WRITTEN = 20
 
 
 def sample(model: str, count: int, folders: list[Path]) -> None:
@@ -56,10 +58,13 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
                 for gap in gaps
                 if (entries := [e for e in signature(gap) or () if e.type != "void"])
             ]
-        for request, draft in zip(requests, engine.drafts(requests), strict=True):
+        drafted = enumerate(zip(requests, engine.drafts(requests), strict=True))
+        forms = ((n, r, form) for n, (r, whole) in drafted for form in candidates(r, whole))
+        for number, request, draft in forms:
             function = request.function
             row = {
                 "repository": folder.name,
+                "gap": f"{folder.name} {number}",
                 "language": family(function.language),
                 "name": function.qualified_name,
                 "code": function.code,
@@ -96,11 +101,14 @@ def fit(model: str, labelled: Path) -> None:
     for repository in set(repositories):
         held = repositories == repository
         chances[held] = 1 / (1 + np.exp(-inputs[held] @ logistic(inputs[~held], labels[~held])))
-    order = np.argsort(-chances)
-    precision = np.cumsum(labels[order]) / np.arange(1, len(rows) + 1)
-    kept = max(np.flatnonzero(precision >= PRECISION), default=-1) + 1
-    threshold = max(chances[order][kept - 1], 0.5) if kept >= 20 else PRECISION
-    print(f"{labels.mean():.1%} of {len(rows)} are true; {kept} can be kept at {PRECISION:.0%}")
+    gaps, threshold = np.array([row["gap"] for row in rows]), PRECISION
+    for level in np.arange(99, -1, -1) / 100:
+        passing = np.flatnonzero(chances >= level)
+        written = labels[passing[np.unique(gaps[passing], return_index=True)[1]]]
+        if len(written) >= FEWEST_WRITTEN:
+            threshold = level if written.mean() >= PRECISION else threshold
+            share = len(written) / len(set(gaps))
+            print(f"at {level:.2f}: {share:.1%} of gaps written, {written.mean():.1%} true")
     bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
     fitted = Calibration(bias, dict(zip(names, weights, strict=True)), round(float(threshold), 2))
     path = shipped("confidence.json")

@@ -26,9 +26,20 @@ class Draft(NamedTuple):
     finished: bool = True
     # The fields of each other draft that beam search finished, best first.
     others: Sequence[Sequence[Any]] = ()
+    weakest: float = 0.0  # The log-probability of its least likely token.
+    # The fields of each draft that ends where the model nearly put a full stop, longest first.
+    shorter: Sequence[Sequence[Any]] = ()
+    shortened: bool = False
 
 
 NO_DRAFT = Draft("", 0.0, 1, finished=False)
+
+
+class Turn(NamedTuple):
+    """One step of decoding: the chosen token's log-probability, and the other likely tokens."""
+
+    log_prob: float
+    rivals: Sequence[int]
 
 
 class Generated(NamedTuple):
@@ -38,12 +49,25 @@ class Generated(NamedTuple):
     log_prob: float
     finished: bool
     others: Sequence["Generated"] = ()
+    turns: Sequence[Turn] = ()
 
     def draft(self, spell: Callable[[list[int]], str]) -> Draft:
         """Return the draft whose text these tokens spell."""
         others = [other.draft(spell) for other in self.others]
-        length = len(self.ids) + self.finished
-        return Draft(spell(self.ids), self.log_prob, length, self.finished, others)
+        scores = [turn.log_prob for turn in self.turns]
+        shorter = [
+            Draft(
+                spell(self.ids[:n]) + ".",
+                sum(scores[:n]),
+                n + 2,
+                weakest=min(scores[:n]),
+                shortened=True,
+            )
+            for n in range(len(self.ids) - 2, 1, -1)
+            if any(spell([rival]) == "." for rival in self.turns[n].rivals)
+        ]
+        text = spell(self.ids)
+        return Draft(text, self.log_prob, len(scores), self.finished, others, min(scores), shorter)
 
 
 class Summarizer(Protocol):

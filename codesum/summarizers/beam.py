@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
-from codesum.summarizers.base import Generated
+from codesum.summarizers.base import Generated, Turn
 
 # For each row, the log-probabilities and the ids of its likeliest next tokens.
 Choices = tuple[list[list[float]], list[list[int]]]
 # Given rows of the last step to continue and a token for each, returns their choices.
 Step = Callable[[list[int], list[int]], Choices]
+# Even greedy decoding looks at this many choices, to learn where a sentence could have ended.
+MIN_CHOICES = 4
+_RIVAL_LOG_PROB = -3.0
 
 
 def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) -> list[Generated]:
@@ -25,8 +28,12 @@ def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) ->
         parents, live, rows = live, [], []
         for example, ranked in options.items():
             for score, row, token in sorted(ranked, reverse=True)[: width - len(done[example])]:
-                ids = parents[row][1].ids
-                text = Generated(ids if token == end else [*ids, token], score, token == end)
+                ids, so_far, _, _, turns = parents[row][1]
+                choices = zip(log_probs[row], tokens[row], strict=True)
+                rivals = [t for chance, t in choices if chance > _RIVAL_LOG_PROB and t != token]
+                turns = [*turns, Turn(score - so_far, rivals)]
+                ids = ids if token == end else [*ids, token]
+                text = Generated(ids, score, token == end, turns=turns)
                 if text.finished or len(text.ids) > limit:
                     done[example].append(text)
                 else:

@@ -6,12 +6,38 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from codesum.languages.base import Function
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Request
 from codesum.summarizers.folder import shipped
 from codesum.summarizers.grounding import content_stems, unsupported
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
+_YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
+_NO_BODY = re.compile(
+    r"(?:\)[^{}()=]*;|\{\s*(?://.*\s*)*\}|\b(?:pass|NotImplemented\w*.*)|:\s*\.\.\.)\s*(?:end)?$"
+)
+
+
+def candidates(request: Request, draft: Draft) -> list[Draft]:
+    """Return a draft, then its shorter forms that lose no word of the name and end in a noun."""
+    name = set(content_stems(request.subject.partition(" ")[2] or request.function.name))
+    needed = name.intersection(content_stems(draft.text))
+    return [draft] + [
+        short
+        for short in (Draft(*fields) for fields in draft.shorter)
+        if needed.issubset(content_stems(short.text))
+        and len(short.text.split()) > (1 if request.subject else 2)
+        and content_stems(short.text.split()[-1])
+        and re.match(r"[ ,;]", draft.text[len(short.text) - 1 :])
+        and not is_degenerate(short)
+    ]
+
+
+def _is_not_boolean(function: Function) -> bool:
+    """Tell whether a signature that must state its result states something else."""
+    head = re.sub(r"\([^()]*\)", "", function.code.partition("{")[0])
+    return function.language in ("java", "go") and "bool" not in head.lower()
 
 
 def is_degenerate(draft: Draft) -> bool:
@@ -51,6 +77,15 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "name_left_out": len(name.difference(stems)) / max(len(name), 1),
         "beyond_name": min(len(set(stems) - name - set(content_stems(function.qualified_name))), 6),
         "copied_across_names": float(copied and not namesake),
+        "weakest_token": draft.weakest,
+        "unsupported_share": len(loose) / max(len(stems), 1),
+        "name_words": min(len(name), 4),
+        "clauses": min(len(re.findall(r", | (?:and|or|if|when|that) ", draft.text)), 3),
+        "shortened": float(draft.shortened),
+        "no_body": float(bool(_NO_BODY.search(function.code[-200:]))),
+        "yes_or_no_mismatch": float(
+            bool(_YES_OR_NO.match(draft.text)) and _is_not_boolean(function)
+        ),
         "of_a_result": float(kind in ("return", "yield")),
         "of_an_exception": float(kind == "raise"),
         "code_size": math.log1p(len(function.code.split())) / 3,
@@ -76,3 +111,10 @@ class Calibration(NamedTuple):
         evidence = features(request, draft)
         odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())
         return round((1 + math.tanh(odds / 2)) / 2, 3)
+
+    def choose(self, request: Request, draft: Draft) -> tuple[str, float]:
+        """Return the longest form of a draft that reaches the threshold, or else all of it."""
+        scored = [
+            (each.text, self.confidence(request, each)) for each in candidates(request, draft)
+        ]
+        return next((each for each in scored if each[1] >= self.threshold), scored[0])

@@ -1,6 +1,7 @@
 """EditSum: edit the summary of the nearest documented function."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -51,7 +52,10 @@ class EditSum:
             inputs = inputs_of([requests[i] for i in batch], self._vocabulary, self._network.design)
             written = self._network.generate(Inputs(*(part.to(device) for part in inputs)))
             for position, generated in zip(batch, written, strict=True):
-                yield position, generated.draft(self._vocabulary.text)
+                spell = partial(
+                    self._vocabulary.text, prototype=requests[position].prototypes[0].summary
+                )
+                yield position, generated.draft(spell)
 
 
 def load_editsum(folder: Path, design: Design, device: str) -> EditSum:

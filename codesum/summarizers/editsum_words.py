@@ -56,6 +56,11 @@ class Vocabulary:
         """Return the ids of code words, then END, so that even an empty set can be pooled."""
         return [*(self._code_ids.get(word, UNKNOWN) for word in some_words), END]
 
-    def text(self, ids: Iterable[int]) -> str:
-        """Return summary ids as a sentence."""
-        return re.sub(r" (?=,|'s\b)", "", " ".join(self.summary[number] for number in ids))
+    def text(self, ids: Iterable[int], prototype: str) -> str:
+        """Return summary ids as a sentence, with compounds spelled as in its prototype."""
+        text = " ".join(self.summary[number] for number in ids)
+        for spelling in re.findall(r"\w+(?:[-./]\w+)*", prototype)[1:]:
+            plain = " ".join(summary_words(spelling))
+            if plain and plain != spelling:
+                text = f" {text} ".replace(f" {plain} ", f" {spelling} ").strip()
+        return re.sub(r" (?=,|'s\b)", "", text)

@@ -133,17 +133,16 @@ class Engine:
         return [self._summary(request, draft, moods or {}) for request, draft in pairs]
 
     def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
-        text = worded(draft.text, request.function, moods.get(family(request.function.language)))
-        return Summary(text, self._calibration.confidence(request, draft))
+        text, confidence = self._calibration.choose(request, draft)
+        mood = moods.get(family(request.function.language))
+        return Summary(worded(text, request.function, mood), confidence)
 
     def describe(self, subjects: Sequence[tuple[Function, str]]) -> list[Summary]:
         """Describe parameters, results and exceptions, each given with its function."""
         requests = [Request(function, subject=subject) for function, subject in subjects]
-        calibration = Calibration.of("descriptions")
-        return [
-            Summary(as_sentence(draft.text), calibration.confidence(request, draft))
-            for request, draft in zip(requests, self.drafts(requests), strict=True)
-        ]
+        calibration = Calibration.of("descriptions")._replace(threshold=self.threshold)
+        chosen = map(calibration.choose, requests, self.drafts(requests))
+        return [Summary(as_sentence(text), confidence) for text, confidence in chosen]
 
     @cached_property
     def _wider(self) -> "Engine":

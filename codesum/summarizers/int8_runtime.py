@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from codesum.summarizers.base import Generated
-from codesum.summarizers.beam import Choices, beam_search
+from codesum.summarizers.beam import MIN_CHOICES, Choices, beam_search
 from codesum.summarizers.conversion import EMBEDDINGS, GRAPH
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt, batches
@@ -77,7 +77,7 @@ class Int8Runtime:
             "last_positions": (lengths - 1).astype(np.int32),
             "longest": np.array(lengths.max(), np.int32),
             "last_columns": np.minimum(lengths, ids.shape[1])[:, None].astype(np.int64) - 1,
-            "width": np.array([self._design.beam], np.int64),
+            "width": np.array([max(self._design.beam, MIN_CHOICES)], np.int64),
         }
         for name, value in feeds.items():
             binding.bind_cpu_input(name, value)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from codesum.errors import CodesumError
 from codesum.languages import family
 from codesum.languages.base import Function
+from codesum.languages.sentences import as_sentence
 from codesum.retrieval.prototypes import Index, Pair
 from codesum.retrieval.terms import words
 from codesum.summarizers.engine import Engine
@@ -86,7 +87,8 @@ def evaluate(
     for source in sources:
         for (function, reference), summary in _scored(source, engine, limit, prototypes):
             ours.append(metrics.Row(function.language, summary, reference))
-            names.append(metrics.Row(function.language, " ".join(words(function.name)), reference))
+            name = named(as_sentence(" ".join(words(function.name))), function)
+            names.append(metrics.Row(function.language, name, reference))
     if not ours:
         raise CodesumError("found no documented function to score")
     return Evaluation(len(ours), metrics.by_language(ours), metrics.by_language(names)["mean"])
