@@ -21,6 +21,7 @@ from codesum.training.metrics import bleu
 
 CODESUM = tool("codesum")
 BASELINES = (sys.executable, Path(__file__).with_name("baselines.py"))
+EVERYTHING = ("--style", "full", "--min-confidence", "0")
 RUNTIMES = ("plain-fp32", "plain-bf16", "transformers-bf16", "ctranslate2-int8", "llama.cpp-q8")
 
 
@@ -58,15 +59,21 @@ def annotating(repository: Path, scratch: Path, in_parts: bool) -> None:
     (copy / "codesum.toml").touch()
     report = timed(CODESUM, "check", "--output-format", "json", copy, codes=(0, 1, 2)).output
     gaps = Counter(row["path"] for row in json.loads(report)["missing"])
-    annotate = (CODESUM, "annotate", "--style", "summary", "--diff")
+    annotate = (CODESUM, "annotate", "--style", "summary", "--min-confidence", "0", "--diff")
     if in_parts:
         ranked = gaps.most_common()
         for path, count in (ranked[-1], ranked[len(ranked) // 10]):
             timing = timed(*annotate, "--no-cache", path, runs=3)
-            show(f"annotate, one file with {count} of those gaps", timing, count)
+            show(f"annotate, one file with {count} gaps", timing, count)
     for label in ("cold", "cached"):
         timing = timed(*annotate, copy, codes=(0, 2))
         show(f"annotate, {gaps.total():,} gaps, {label}", timing, gaps.total())
+    if in_parts:
+        for label, options in (("default options", ()), ("every section", EVERYTHING)):
+            timing = timed(
+                CODESUM, "annotate", "--diff", "--no-cache", *options, copy, codes=(0, 2)
+            )
+            show(f"annotate, the same with {label}", timing, gaps.total())
 
 
 def building(repository: Path, scratch: Path) -> None:

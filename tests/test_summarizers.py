@@ -6,7 +6,7 @@ from support import ROOT, gaps
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import Prototype
 from codesum.summarizers.base import Draft, Generated, Request, Turn
-from codesum.summarizers.confidence import Calibration
+from codesum.summarizers.confidence import Calibration, is_stub
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
@@ -57,6 +57,23 @@ def test_confidence_falls_with_each_sign_of_error():
     assert confidence("Close the server via max_retry_count.") < right
     assert confidence("Close the server", finished=False) == 0
     assert confidence("Close the server and the server and the server.") == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("int size() {\n  // Later.\n  throw new Error();\n}", True),
+        ("func F() W { return nil }", True),
+        ("boolean has(String a);", True),
+        ("def f(self):\n    raise NotImplementedError", True),
+        ("def f\nend", True),
+        ("def f(a):\n    g(a)\n    raise E", False),
+        ("void f() { if (a) { throw new E(); } }", False),
+        ("const f = (a) => g(a)", False),
+    ],
+)
+def test_stubs(code, expected):
+    assert is_stub(Function("java", "f", code)) == expected
 
 
 def test_prompt():
@@ -128,7 +145,7 @@ def test_a_doubtful_tail_is_cut_where_the_model_nearly_stopped():
         generated = Generated(list(range(len(tokens))), sum(chances), True, turns=turns)
         draft = generated.draft(lambda ids: "".join(tokens[n] for n in ids))
         calibration = Calibration(3, {"log_prob": 10}, 0.9)
-        return calibration.choose(Request(function), draft)[0]
+        return calibration.choose(Request(function), draft, 0.9)[0]
 
     assert (written(-0.01), written(-2)) == ("Close the server and pay rent.", "Close the server.")
 

@@ -34,7 +34,7 @@ def share_learned(folder, rows, *options):
     ("kind", "decoder", "rate", "steps"),
     [
         ("llama", "shared", 0.005, 300),
-        ("roberta", "shared", 0.004, 300),
+        ("roberta", "shared", 0.003, 500),
         ("roberta", "fresh", 0.001, 600),
     ],
 )

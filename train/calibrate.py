@@ -104,11 +104,12 @@ def fit(model: str, labelled: Path) -> None:
     gaps, threshold = np.array([row["gap"] for row in rows]), PRECISION
     for level in np.arange(99, -1, -1) / 100:
         passing = np.flatnonzero(chances >= level)
-        written = labels[passing[np.unique(gaps[passing], return_index=True)[1]]]
+        written = passing[np.unique(gaps[passing], return_index=True)[1]]
         if len(written) >= FEWEST_WRITTEN:
-            threshold = level if written.mean() >= PRECISION else threshold
+            # The fitted chances are steadier than the labels of so few rows.
+            threshold = level if chances[written].mean() >= PRECISION else threshold
             share = len(written) / len(set(gaps))
-            print(f"at {level:.2f}: {share:.1%} of gaps written, {written.mean():.1%} true")
+            print(f"at {level:.2f}: {share:.1%} of gaps written, {labels[written].mean():.1%} true")
     bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
     fitted = Calibration(bias, dict(zip(names, weights, strict=True)), round(float(threshold), 2))
     path = shipped("confidence.json")

@@ -54,11 +54,10 @@ class Annotator:
         context = Context.of(self._project, [file.file for file in reports], wanted)
         settings, threshold = self._project.settings, self._choices.min_confidence
         if threshold is None:
-            threshold = (
-                settings.min_confidence if settings.min_confidence >= 0 else engine.threshold
-            )
+            threshold = settings.min_confidence
+        threshold = engine.threshold = threshold if threshold >= 0 else engine.threshold
         style = self._choices.style or settings.style
-        composer = Composer(engine, context, style, settings.width, threshold)
+        composer = Composer(engine, context, style, settings.width)
         open_files = [f._replace(gaps=list(self._unheld(f, context, composer))) for f in open_files]
         review, total = self._choices.review, sum(len(file.gaps) for file in open_files)
 

@@ -26,10 +26,8 @@ class Proposal(NamedTuple):
 class Composer:
     """Proposes docs for one project."""
 
-    def __init__(
-        self, engine: Engine, context: Context, style: str, width: int, threshold: float
-    ) -> None:
-        self._engine, self._context, self._threshold = engine, context, threshold
+    def __init__(self, engine: Engine, context: Context, style: str, width: int) -> None:
+        self._engine, self._context, self._threshold = engine, context, engine.threshold
         if style not in ("auto", "summary") and not engine.describes:
             raise CodesumError(f"this model writes only summaries, so --style {style} needs esale")
         self._moods = context.moods if style == "auto" else {}

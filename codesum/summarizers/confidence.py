@@ -14,8 +14,11 @@ from codesum.summarizers.grounding import content_stems, unsupported
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
-_NO_BODY = re.compile(
-    r"(?:\)[^{}()=]*;|\{\s*(?://.*\s*)*\}|\b(?:pass|NotImplemented\w*.*)|:\s*\.\.\.)\s*(?:end)?$"
+_COMMENT = re.compile(r"(?m)(?:^|\s)(?://|# ).*")
+# A signature alone, or a body that is empty, only throws or only returns nothing.
+_STUB = re.compile(
+    r"[^{]*\)[^{}()=]*;|[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
+    r"|(?s:.*?)\bdef .*\s+(?:pass|\.\.\.|raise .*|nil)?\s*(?:end)?"
 )
 
 
@@ -32,6 +35,11 @@ def candidates(request: Request, draft: Draft) -> list[Draft]:
         and re.match(r"[ ,;]", draft.text[len(short.text) - 1 :])
         and not is_degenerate(short)
     ]
+
+
+def is_stub(function: Function) -> bool:
+    """Tell whether a function does none of what its name promises."""
+    return len(function.code) < 500 and bool(_STUB.fullmatch(_COMMENT.sub("", function.code)))
 
 
 def _is_not_boolean(function: Function) -> bool:
@@ -82,7 +90,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "name_words": min(len(name), 4),
         "clauses": min(len(re.findall(r", | (?:and|or|if|when|that) ", draft.text)), 3),
         "shortened": float(draft.shortened),
-        "no_body": float(bool(_NO_BODY.search(function.code[-200:]))),
+        "stub": float(is_stub(function)),
         "yes_or_no_mismatch": float(
             bool(_YES_OR_NO.match(draft.text)) and _is_not_boolean(function)
         ),
@@ -112,9 +120,9 @@ class Calibration(NamedTuple):
         odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())
         return round((1 + math.tanh(odds / 2)) / 2, 3)
 
-    def choose(self, request: Request, draft: Draft) -> tuple[str, float]:
-        """Return the longest form of a draft that reaches the threshold, or else all of it."""
+    def choose(self, request: Request, draft: Draft, threshold: float) -> tuple[str, float]:
+        """Return the longest form of a draft that reaches a threshold, or else all of it."""
         scored = [
             (each.text, self.confidence(request, each)) for each in candidates(request, draft)
         ]
-        return next((each for each in scored if each[1] >= self.threshold), scored[0])
+        return next((each for each in scored if each[1] >= threshold), scored[0])

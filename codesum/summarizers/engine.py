@@ -1,7 +1,7 @@
 """From functions to worded summaries with a confidence, by whichever model was chosen."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class Engine:
         self._name, self._device = model, device
         self._cache = Cache("summaries", use_cache and model != "retrieve")
         self._calibration = Calibration.of(design.arch)
+        # A sentence below this is shortened, if that makes it reach it.
         self.threshold = self._calibration.threshold
         self.describes = design.arch == "esale" and design.decoder == "shared"
 
@@ -133,15 +134,17 @@ class Engine:
         return [self._summary(request, draft, moods or {}) for request, draft in pairs]
 
     def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
-        text, confidence = self._calibration.choose(request, draft)
+        text, confidence = self._calibration.choose(request, draft, self.threshold)
         mood = moods.get(family(request.function.language))
         return Summary(worded(text, request.function, mood), confidence)
 
     def describe(self, subjects: Sequence[tuple[Function, str]]) -> list[Summary]:
         """Describe parameters, results and exceptions, each given with its function."""
         requests = [Request(function, subject=subject) for function, subject in subjects]
-        calibration = Calibration.of("descriptions")._replace(threshold=self.threshold)
-        chosen = map(calibration.choose, requests, self.drafts(requests))
+        calibration = Calibration.of("descriptions")
+        chosen = map(
+            partial(calibration.choose, threshold=self.threshold), requests, self.drafts(requests)
+        )
         return [Summary(as_sentence(text), confidence) for text, confidence in chosen]
 
     @cached_property
