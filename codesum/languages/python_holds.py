@@ -22,7 +22,10 @@ _DECORATOR_USES = (
 _REGISTRATION_HINTS = (
     b"typer",
     b"Fire",
-    b"tool",
+    b"add_tool",
+    b".tool(",
+    b"tools=",
+    b"tools =",
     b"_route",
     b"from_func",
     b".command",
@@ -30,7 +33,7 @@ _REGISTRATION_HINTS = (
 )
 _REGISTRATION = (
     r"(?:typer\.run|Fire|from_function|add_tool|\.(?:command|tool)\([^()]*\)|add_api_route)"
-    r"\(([^()]*)\)|\btools\s*=\s*\[([^\[\]]*)\]|\b(\w+)\.__doc__"
+    r"\(([^()]*)\)|\btools ?=\s*\[([^\[\]]*)\]|\b(\w+)\.__doc__"
 )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 _K1, _B = 1.2, 0.75
 _NAME_BOOST = 2.0
+# Among a handful of documents every shared term would look common, and a twin unrelated.
+_FEWEST_FOR_RARITY = 30
 # The documents that hold a term, and how often each does.
 Postings = tuple[np.ndarray, np.ndarray]
 
@@ -43,7 +45,8 @@ class Bm25:
 
     def _weigh(self, term: str) -> tuple[np.ndarray, np.ndarray, float]:
         documents, counts = self._postings(term)
-        rarity = float(np.log(1 + (self._count - len(documents) + 0.5) / (len(documents) + 0.5)))
+        total = max(self._count, _FEWEST_FOR_RARITY)
+        rarity = float(np.log(1 + (total - len(documents) + 0.5) / (len(documents) + 0.5)))
         rarity *= _NAME_BOOST if term.startswith("@") else 1
         weights = np.float32(rarity * self._saturate(counts, self._lengths[documents]))
         return np.ascontiguousarray(documents), np.asarray(weights), rarity
