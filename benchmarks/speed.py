@@ -17,6 +17,7 @@ from pathlib import Path
 
 from timing import HEADER, Timing, show, timed, tool
 
+from codesum.terminal import plural
 from codesum.training.metrics import bleu
 
 CODESUM = tool("codesum")
@@ -64,7 +65,7 @@ def annotating(repository: Path, scratch: Path, in_parts: bool) -> None:
         ranked = gaps.most_common()
         for path, count in (ranked[-1], ranked[len(ranked) // 10]):
             timing = timed(*annotate, "--no-cache", path, runs=3)
-            show(f"annotate, one file with {count} gaps", timing, count)
+            show(f"annotate, one file with {plural(count, 'gap')}", timing, count)
     for label in ("cold", "cached"):
         timing = timed(*annotate, copy, codes=(0, 2))
         show(f"annotate, {gaps.total():,} gaps, {label}", timing, gaps.total())

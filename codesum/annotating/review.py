@@ -1,6 +1,7 @@
 """`annotate --interactive`: a person decides on each proposed comment."""
 
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from itertools import cycle
 from pathlib import Path
@@ -87,7 +88,11 @@ class Review:
     def _show_code(self, path: Path, function: Function) -> None:
         place = f"{shown(path)}:{function.line} {function.qualified_name}"
         self._console.rule(Text(printable(place)), align="left")
-        lines = function.code.split("\n")
+        # The code starts after its first line's indent; Python's slot lies one level deeper.
+        indent, depth = function.slot.indent if function.slot else "", len(function.scope)
+        if function.language == "python":
+            indent = indent[: len(indent) * depth // (depth + 1)]
+        lines = textwrap.dedent(indent + function.code).split("\n")
         self._highlight(lines[:_SHOWN_LINES] + ["..."] * (len(lines) > _SHOWN_LINES), function)
 
     def _show_proposal(self, function: Function, proposal: Proposal, threshold: float) -> None:
