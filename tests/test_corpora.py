@@ -136,8 +136,8 @@ def test_words():
 
 def test_bm25_prefers_rare_terms_and_short_documents():
     documents = [{"a": 1, "b": 1}, {"a": 1, "c": 1}, {"a": 1, "c": 1, "d": 9}, {"e": 1}]
-    hits = Bm25.of(documents + documents[:1] * 40).search({"a": 1, "c": 1}, 3)
-    assert [number for number, _ in hits] == [1, 2, 0]
+    hits = Bm25.of(documents + documents[:1] * 40).search({"a": 1, "c": 1}, 99)
+    assert [number for number, _ in hits] == [1, 2, 0, *range(4, 44)]
     assert hits[0][1] == pytest.approx(1)
 
 

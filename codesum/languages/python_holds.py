@@ -24,16 +24,15 @@ _REGISTRATION_HINTS = (
     b"Fire",
     b"add_tool",
     b".tool(",
-    b"tools=",
-    b"tools =",
     b"_route",
     b"from_func",
     b".command",
     b".__doc__",
 )
+_TOOL_LIST = re.compile(rb"tools\s*=")  # The bare word would match every `itertools`.
 _REGISTRATION = (
     r"(?:typer\.run|Fire|from_function|add_tool|\.(?:command|tool)\([^()]*\)|add_api_route)"
-    r"\(([^()]*)\)|\btools ?=\s*\[([^\[\]]*)\]|\b(\w+)\.__doc__"
+    r"\(([^()]*)\)|\btools\s*=\s*\[([^\[\]]*)\]|\b(\w+)\.__doc__"
 )
 
 
@@ -53,7 +52,7 @@ class RuntimeDocs:
     @cached_property
     def _registered(self) -> set[str]:
         text = self._syntax.bytes
-        if not any(word in text for word in _REGISTRATION_HINTS):
+        if not (any(word in text for word in _REGISTRATION_HINTS) or _TOOL_LIST.search(text)):
             return set()
         arguments = re.findall(_REGISTRATION, text.decode(errors="replace"))
         return set(re.findall(r"\w+", " ".join(map(" ".join, arguments))))

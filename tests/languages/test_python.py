@@ -170,3 +170,8 @@ def test_ignore_comment():
         "def a():  # codesum: ignore\n    pass\n# codesum: ignore\n@x\ndef b(): pass\ndef c(): 1\n"
     )
     assert missing(".py", code) == ["c"]
+
+
+@pytest.mark.parametrize("space", ["", " ", "    ", "\t"])
+def test_a_list_of_tools_is_held_however_it_is_spaced(space):
+    assert list(holds(".py", f"def look(): pass\ntools{space}= [look]\n")) == ["look"]
