@@ -1,6 +1,7 @@
 """Put a whole doc together: the summary, then the sections that the style asks for."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from codesum.annotating.context import Context
@@ -27,18 +28,21 @@ class Composer:
     """Proposes docs for one project."""
 
     def __init__(self, engine: Engine, context: Context, style: str, width: int) -> None:
-        self._engine, self._context, self._threshold = engine, context, engine.threshold
+        self._engine, self._context = engine, context
         if style not in ("auto", "summary") and not engine.describes:
             raise CodesumError(f"this model writes only summaries, so --style {style} needs esale")
         self._moods = context.moods if style == "auto" else {}
-        self._styles: dict[str, Style] = {}
-        for language, documented in context.documented.items():
-            chosen = style_named(style, language, documented)
-            chosen = chosen if engine.describes else Style(width=chosen.width)
-            self._styles[language] = chosen._replace(width=width or chosen.width)
+        self._style_name, self._width = style, width
+        self._style = cache(self._find_style)
+        self._entries = cache(self._find_entries)
 
-    def _entries(self, gap: Function) -> list[Entry] | None:
-        style = self._styles[family(gap.language)]
+    def _find_style(self, language: str) -> Style:
+        style = style_named(self._style_name, language, self._context.documented[language])
+        style = style if self._engine.describes else Style(width=style.width)
+        return style._replace(width=self._width or style.width)
+
+    def _find_entries(self, gap: Function) -> list[Entry] | None:
+        style = self._style(family(gap.language))
         entries = signature(gap) if style.convention else []
         if entries is None or (entries and gap.slot and gap.slot.inline):
             return None if style.required else []
@@ -56,7 +60,7 @@ class Composer:
         entries = {
             gap: [self._from_the_project(gap, entry) for entry in self._entries(gap) or ()]
             for gap, summary in zip(gaps, summaries, strict=True)
-            if reviewed or summary.confidence >= self._threshold
+            if reviewed or summary.confidence >= self._engine.threshold
         }
         asked = [(gap, e.subject) for gap in entries for e in entries[gap] if self._lacks(gap, e)]
         advance(0, f"describing {len(asked)} parameters and results" if asked else "")
@@ -68,7 +72,7 @@ class Composer:
         ]
 
     def _lacks(self, gap: Function, entry: Entry) -> bool:
-        bare = self._styles[family(gap.language)].bare and (entry.type or entry.kind == "raise")
+        bare = self._style(family(gap.language)).bare and (entry.type or entry.kind == "raise")
         return not (entry.text or bare or entry.type in ("void", "never"))
 
     def _from_the_project(self, gap: Function, entry: Entry) -> Entry:
@@ -84,10 +88,10 @@ class Composer:
         entries: Sequence[Entry],
         written: Mapping[tuple[Function, str], Summary],
     ) -> Proposal:
-        style = self._styles[family(gap.language)]
+        style = self._style(family(gap.language))
         parts = [written.get((gap, entry.subject), Summary(entry.text, 1.0)) for entry in entries]
         weakest = min((part.confidence for part in parts), default=1.0)
-        if weakest < self._threshold and not style.required:
+        if weakest < self._engine.threshold and not style.required:
             return Proposal(Doc(summary.text, (), style), summary.confidence)
         filled = tuple(e._replace(text=part.text) for e, part in zip(entries, parts, strict=True))
         return Proposal(Doc(summary.text, filled, style), min(summary.confidence, weakest))

@@ -114,3 +114,8 @@ def described(function: Function) -> list[Entry]:
         if is_prose(text, 2, 18) and ":" not in text and entry.name.strip("*<>") in function.code:
             entries.append(entry._replace(text=text))
     return entries
+
+
+def descriptions_of(function: Function) -> tuple[tuple[str, str], ...]:
+    """Return each subject that a function's doc describes, with its description."""
+    return tuple({entry.subject: entry.text for entry in described(function)}.items())

@@ -22,10 +22,14 @@ _STUB = re.compile(
 )
 
 
+def _name_stems(request: Request) -> set[str]:
+    """Return the stems in the name of what is described: a parameter, or else the function."""
+    return set(content_stems(request.subject.partition(" ")[2] or request.function.name))
+
+
 def candidates(request: Request, draft: Draft) -> list[Draft]:
     """Return a draft, then its shorter forms that lose no word of the name and end in a noun."""
-    name = set(content_stems(request.subject.partition(" ")[2] or request.function.name))
-    needed = name.intersection(content_stems(draft.text))
+    needed = _name_stems(request).intersection(content_stems(draft.text))
     return [draft] + [
         short
         for short in (Draft(*fields) for fields in draft.shorter)
@@ -64,8 +68,8 @@ def is_degenerate(draft: Draft) -> bool:
 def features(request: Request, draft: Draft) -> dict[str, float]:
     """Return the evidence about a draft, each kind as a number."""
     function, prototypes, subject = request
-    kind, _, own_name = subject.partition(" ")
-    stems, name = content_stems(draft.text), set(content_stems(own_name or function.name))
+    kind = subject.partition(" ")[0]
+    stems, name = content_stems(draft.text), _name_stems(request)
     loose = unsupported(draft.text, function)
     borrowed = {root for prototype in prototypes for root in content_stems(prototype.summary)}
     # What sets a twin's name apart from this one is what must not be copied from its summary.

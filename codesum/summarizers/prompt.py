@@ -120,10 +120,12 @@ class PromptBuilder:
     def subject_cue(self, function: Function, subject: str) -> list[int]:
         """Return the tokens after the code that ask for a description, as of `param path`."""
         kind, _, name = subject.partition(" ")
-        lines = function.code.split("\n") if kind == "raise" else []
+        cue = self._encode(f"@{subject[:80]}:")
+        if kind != "raise":
+            return cue
+        lines = function.code.split("\n")
         thrown = re.compile(rf"\b(?:raise|throw|fail)\b.*{re.escape(name)}")
         at = next((n for n, line in enumerate(lines) if thrown.search(line)), None)
-        cue = self._encode(f"@{subject[:80]}:")
         if at is None:
             return cue
         # The condition may lie in the part of the code that was cut.

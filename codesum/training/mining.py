@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from codesum.languages.base import Function
 from codesum.repository.project import projects_of, shown
 from codesum.repository.survey import survey_file
 from codesum.retrieval.documented import usable_summary
 from codesum.retrieval.prototypes import Pair
-from codesum.sections.reading import described
+from codesum.sections.reading import descriptions_of
 from codesum.terminal import note
 from codesum.workers import parallel_map
 
@@ -28,11 +27,6 @@ def fraction(text: str) -> float:
 def split_of(repository: str) -> str:
     """Return a repository's split, which no other repository can change."""
     return {0: "valid", 1: "test"}.get(int(fraction(repository) / _HELD_OUT_SHARE), "train")
-
-
-def descriptions_of(function: Function) -> tuple[tuple[str, str], ...]:
-    """Return each subject that a function's doc describes, with its description."""
-    return tuple({entry.subject: entry.text for entry in described(function)}.items())
 
 
 def _file_pairs(path: Path) -> tuple[list[Pair], str | None]:

@@ -18,8 +18,8 @@ from codesum.languages.outline import bare_function
 from codesum.languages.sentences import first_sentence
 from codesum.languages.source import MAX_BYTES
 from codesum.retrieval.prototypes import Pair
+from codesum.sections.reading import descriptions_of
 from codesum.terminal import note
-from codesum.training.mining import descriptions_of, mine
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")
@@ -162,6 +162,8 @@ def good_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed]:
 
 def pairs_from(sources: Sequence[Path]) -> Iterator[Pair]:
     """Stream the pairs of corpus files, then of repositories."""
+    from codesum.training.mining import mine
+
     for path in sources:
         if not path.is_dir():
             yield from good_rows(path, pair_of)
