@@ -14,7 +14,7 @@ from codesum.errors import CodesumError
 from codesum.languages.outline import outline_of
 from codesum.languages.source import decode
 from codesum.languages.syntax import Syntax
-from codesum.repository.settings import STYLES
+from codesum.sections.entries import StyleName
 
 SAMPLES = {path.name: path.read_bytes() for path in (ROOT / "examples/parcel").glob("*.*")}
 SAMPLES |= {
@@ -50,7 +50,7 @@ def is_subsequence(old, new):
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 @settings(max_examples=120)
-@given(data=st.data(), summary=summaries, style=st.sampled_from(STYLES))
+@given(data=st.data(), summary=summaries, style=st.from_type(StyleName))
 def test_edits_only_add_docs(name, data, summary, style):
     suffix, before = name[name.index(".") :], data.draw(shaped(SAMPLES[name]))
     change = edited(suffix, before, summary, style)

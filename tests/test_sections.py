@@ -143,6 +143,16 @@ def test_house_habits():
     assert (style.bare, style.gap, style.voids, style.width) == (True, False, False, 120)
 
 
+@pytest.mark.parametrize(("house", "written"), [("integer", "boolean|null"), ("int", "bool|null")])
+def test_php_types_are_spelled_as_the_project_spells_them(folder, house, written):
+    doc = f"/**\n * Does it.\n *\n * @param {house} $a The size.\n */\n"
+    code = "".join(f"{doc}function f{n}(int $a) {{}}\n" for n in range(6))
+    folder.write({"a.php": f"<?php\n{code}function g(?bool $on) {{}}\n"})
+    assert (
+        f"@param {written} $on" in folder.run("annotate", "--diff", "--style", "full", *ALL).stdout
+    )
+
+
 def test_the_glossary_lends_only_what_fits():
     def documented(name, text):
         fields = f"    :param timeout: {text}\n    :param user: The user to {name}.\n"

@@ -33,7 +33,6 @@ class Choices(NamedTuple):
     """The options of `annotate` that decide what is written."""
 
     diff: bool
-    min_confidence: float | None
     style: str | None
     include_runtime_docs: bool
     review: "Review | None"
@@ -52,10 +51,7 @@ class Annotator:
             return
         wanted = {family(file.gaps[0].language) for file in open_files}
         context = Context.of(self._project, [file.file for file in reports], wanted)
-        settings, threshold = self._project.settings, self._choices.min_confidence
-        if threshold is None:
-            threshold = settings.min_confidence
-        threshold = engine.threshold = threshold if threshold >= 0 else engine.threshold
+        settings, threshold = self._project.settings, engine.threshold
         style = self._choices.style or settings.style
         composer = Composer(engine, context, style, settings.width)
         open_files = [f._replace(gaps=list(self._unheld(f, context, composer))) for f in open_files]
@@ -63,7 +59,7 @@ class Annotator:
 
         def choose(path: Path, gap: Function, proposal: Proposal) -> Doc | None:
             if review:
-                others = partial(composer.alternatives, gap)
+                others = partial(composer.alternatives, gap, proposal)
                 return review.decide(path, gap, proposal, threshold, others)
             self._tally.doubtful += proposal.confidence < threshold
             return proposal.doc if proposal.confidence >= threshold else None

@@ -18,10 +18,16 @@ _UNSTATED = "its sections cannot be written from its own code; --style summary l
 
 
 class Proposal(NamedTuple):
-    """A doc, and the confidence of its weakest sentence."""
+    """A doc, with the confidence of its summary and of its weakest description."""
 
     doc: Doc
-    confidence: float
+    of_summary: float
+    of_descriptions: float = 1.0
+
+    @property
+    def confidence(self) -> float:
+        """The confidence of the weakest sentence."""
+        return min(self.of_summary, self.of_descriptions)
 
 
 class Composer:
@@ -94,8 +100,13 @@ class Composer:
         if weakest < self._engine.threshold and not style.required:
             return Proposal(Doc(summary.text, (), style), summary.confidence)
         filled = tuple(e._replace(text=part.text) for e, part in zip(entries, parts, strict=True))
-        return Proposal(Doc(summary.text, filled, style), min(summary.confidence, weakest))
+        return Proposal(Doc(summary.text, filled, style), summary.confidence, weakest)
 
-    def alternatives(self, gap: Function) -> list[Summary]:
-        """Return several summaries of one gap, most confident first."""
-        return self._engine.alternatives(gap, self._context.indexes, self._moods)
+    def alternatives(self, gap: Function, first: Proposal) -> list[Proposal]:
+        """Return a proposal with other summaries in it, most confident first."""
+        summaries = self._engine.alternatives(gap, self._context.indexes, self._moods)
+        return [
+            first._replace(doc=first.doc._replace(summary=text), of_summary=confidence)
+            for text, confidence in summaries
+            if text != first.doc.summary
+        ]

@@ -18,7 +18,6 @@ from codesum.languages.base import Function
 from codesum.repository.project import shown
 from codesum.sections.entries import Doc
 from codesum.sections.layout import comment_lines
-from codesum.summarizers.engine import Summary
 from codesum.terminal import printable
 
 _SHOWN_LINES = 25
@@ -40,14 +39,12 @@ class Review:
         function: Function,
         proposal: Proposal,
         threshold: float,
-        alternatives: Callable[[], list[Summary]],
+        alternatives: Callable[[], list[Proposal]],
     ) -> Doc | None:
         """Return the doc to write, or None to leave the function alone."""
 
         def others(first: Proposal = proposal) -> Iterator[Proposal]:
-            fresh = (summary for summary in alternatives() if summary.text != first.doc.summary)
-            proposals = [Proposal(first.doc._replace(summary=text), sure) for text, sure in fresh]
-            yield from cycle([*proposals, first])
+            yield from cycle([*alternatives(), first])
 
         if self.has_quit:
             return None

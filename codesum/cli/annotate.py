@@ -1,18 +1,9 @@
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Exit, Option
 
 from codesum.cli import options
-
-
-class Style(StrEnum):
-    AUTO = "auto"
-    SUMMARY = "summary"
-    FULL = "full"
-    GOOGLE = "google"
-    NUMPY = "numpy"
-    SPHINX = "sphinx"
+from codesum.sections.entries import StyleName
 
 
 def annotate(
@@ -26,7 +17,7 @@ def annotate(
         Option(min=0, max=1, help="Withhold summaries below this.", show_default="the model's"),
     ] = None,
     style: Annotated[
-        Style | None,
+        StyleName | None,
         Option(
             help="Follow the project's docs, or write a summary alone, or sections too.",
             show_default="auto",
@@ -60,12 +51,15 @@ def annotate(
         from codesum.annotating.review import Review
 
         review = Review()
-    choices, tally = Choices(diff, min_confidence, style, include_runtime_docs, review), Tally()
+    choices, tally = Choices(diff, style, include_runtime_docs, review), Tally()
     try:
         for project in selection.projects():
             configured = project.settings.model
             name = model or (configured if configured in MODELS else str(project.root / configured))
-            engine = Engine(name, index, device, beam, not no_cache)
+            threshold = (
+                project.settings.min_confidence if min_confidence is None else min_confidence
+            )
+            engine = Engine(name, index, device, beam, not no_cache, threshold)
             reports = selection.resolved(project).reports(project, for_editing=True)
             Annotator(project, choices, tally).run(reports, engine)
     except KeyboardInterrupt:

@@ -1,21 +1,15 @@
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Exit, Option
 
 from codesum.cli import options
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    GITHUB = "github"
-    SARIF = "sarif"
+Format = Literal["text", "json", "github", "sarif"]
 
 
 def check(
     paths: options.Paths = None,
-    output_format: Annotated[Format, Option(help="How to print the findings.")] = Format.TEXT,
+    output_format: Annotated[Format, Option(help="How to print the findings.")] = "text",
     fail_under: Annotated[
         float | None,
         Option(min=0, max=100, metavar="PCT", help="Fail on low coverage, not on every gap."),
@@ -36,7 +30,7 @@ def check(
     from codesum.errors import CodesumError
     from codesum.repository.selection import Selection
 
-    if statistics and output_format != Format.TEXT:
+    if statistics and output_format != "text":
         raise CodesumError("--statistics is a text table; leave out --output-format")
     selection = Selection(paths, staged, since, hook, include_private, exclude, not no_cache)
     findings = gather(selection, fail_under)

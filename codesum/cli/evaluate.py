@@ -1,15 +1,11 @@
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from codesum.cli import options
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+Format = Literal["text", "json"]
 
 
 def evaluate(
@@ -17,7 +13,7 @@ def evaluate(
         list[Path],
         Argument(exists=True, help="Corpora, or repositories to hide a third of the docs in."),
     ],
-    output_format: Annotated[Format, Option(help="How to print the scores.")] = Format.TEXT,
+    output_format: Annotated[Format, Option(help="How to print the scores.")] = "text",
     limit: Annotated[
         int | None, Option(min=1, help="Score at most this many functions of each source.")
     ] = None,
@@ -39,7 +35,7 @@ def evaluate(
 
     engine = Engine(model or "esale", index, device, beam, not no_cache)
     result = evaluation.evaluate(sources, engine, limit, prototypes=not no_prototypes)
-    if output_format == Format.JSON:
+    if output_format == "json":
         print(json.dumps(result._asdict()))
         return
     rows = [(name, *scores.values()) for name, scores in result.scores.items()]

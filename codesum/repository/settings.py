@@ -2,11 +2,12 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Access, Function
+from codesum.sections.entries import StyleName
 from codesum.tables import overlay, read_toml
 
 
@@ -37,9 +38,6 @@ class Settings(NamedTuple):
         return not (decorators and _matches((*decorators, *simple), self.exempt_decorators))
 
 
-STYLES = ("auto", "summary", "full", "google", "numpy", "sphinx")
-
-
 def _matches(names: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name, pattern.lstrip("@")) for pattern in patterns for name in names)
 
@@ -62,8 +60,8 @@ def settings_in(folder: Path) -> Settings | None:
     for key, low, high in (("fail-under", 0, 100), ("min-confidence", 0, 1), ("width", 40, 1000)):
         if not low <= table.get(key, low) <= high:
             raise CodesumError(f"{path}: {key} must be between {low} and {high}")
-    if settings.style not in STYLES:
-        raise CodesumError(f"{path}: style must be one of {', '.join(STYLES)}")
+    if settings.style not in get_args(StyleName):
+        raise CodesumError(f"{path}: style must be one of {', '.join(get_args(StyleName))}")
     try:
         return settings._replace(languages=tuple(map(languages.canonical, settings.languages)))
     except CodesumError as error:

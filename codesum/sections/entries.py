@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["param", "return", "yield", "raise"]
 # "tags" stands for `@param` and its like, as each language spells them.
 Convention = Literal["tags", "google", "numpy", "sphinx"]
+StyleName = Literal["auto", "summary", "full", "google", "numpy", "sphinx"]
 
 
 class Entry(NamedTuple):
@@ -30,6 +31,7 @@ class Style(NamedTuple):
     types: bool = True  # Python repeats the types that the signature states.
     voids: bool = True  # PHP says `@return void`.
     bare: bool = False  # A PHP tag that has a type needs no description.
+    long_types: bool = False  # PHP says `integer` and `boolean`, as the Squiz standard wants.
     sentences: bool = True  # Descriptions have a capital and a full stop.
     gap: bool = True  # A blank line precedes the tags.
     dash: bool = True  # JSDoc puts a dash after a parameter's name.

@@ -40,7 +40,7 @@ def style_named(name: str, language: str, documented: Sequence[Function]) -> Sty
     if language == "python":
         chosen = _DOCSTRING_CONVENTIONS.get(name) or house.convention or custom.convention
         custom = custom._replace(convention=chosen)
-    return custom._replace(width=house.width)
+    return custom._replace(width=house.width, long_types=house.long_types)
 
 
 def _mostly(votes: Iterable[object], default: bool) -> bool:
@@ -62,6 +62,7 @@ def house_style(language: str, documented: Sequence[Function]) -> Style:
         return Style(width=width)
     entries = [entry for *_, found in read for entry in found]
     parameters = [entry for entry in entries if entry.kind == "param"]
+    scalars = re.findall(r"\b(?:int|integer|bool|boolean)\b", " ".join(e.type for e in entries))
     first_tags = [tag for doc, *_ in read if (tag := re.match(r"[^@]+?\S\s*?(\n\s*)@", doc))]
     return Style(
         convention=votes.most_common(1)[0][0],
@@ -70,6 +71,7 @@ def house_style(language: str, documented: Sequence[Function]) -> Style:
         types=_mostly((entry.type for entry in parameters), custom.types),
         voids=sum(entry.type == "void" for entry in entries) >= len(telling) / 20,
         bare=language == "php" and not _mostly((entry.text for entry in parameters), True),
+        long_types=_mostly((len(name) > 4 for name in scalars), False),
         sentences=_mostly((e.text[0].isupper() for e in parameters if e.text), custom.sentences),
         gap=_mostly((tag[1].count("\n") > 1 for tag in first_tags), custom.gap),
         dash=_mostly((re.search(r"@param .* - ", doc) for doc, c, _ in read if c), custom.dash),

@@ -11,6 +11,7 @@ from codesum.languages.sentences import as_sentence, uncapitalized
 from codesum.sections.entries import Doc, Entry, Style
 
 _HEADINGS = {"param": "Args", "return": "Returns", "yield": "Yields", "raise": "Raises"}
+_LONG_TYPES = {"int": "integer", "bool": "boolean"}
 _INDENT = "    "
 _COMMENT_MARGIN = len(" * ")
 
@@ -96,6 +97,11 @@ def _yard(entries: Sequence[Entry], style: Style, width: int) -> Iterator[str]:
 
 
 def _phpdoc(entries: Sequence[Entry], style: Style, width: int) -> Iterator[str]:
+    if style.long_types:
+        entries = [
+            entry._replace(type="|".join(_LONG_TYPES.get(t, t) for t in entry.type.split("|")))
+            for entry in entries
+        ]
     for position, (kind, members) in enumerate(groupby(entries, lambda entry: entry.kind)):
         group, tag = list(members), "@throws" if kind == "raise" else f"@{kind}"
         types, names = (max(len(entry[column]) for entry in group) for column in (2, 1))

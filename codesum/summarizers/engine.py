@@ -38,6 +38,7 @@ class Engine:
         device: str = "auto",
         beam: int | None = None,
         use_cache: bool = True,
+        threshold: float = -1.0,  # Negative: the model's own.
     ) -> None:
         self._folder = shipped(model) if model in MODELS else Path(model).resolve()
         if model not in MODELS and not self._folder.is_dir():
@@ -49,7 +50,7 @@ class Engine:
         self._cache = Cache("summaries", use_cache and model != "retrieve")
         self._calibration = Calibration.of(design.arch)
         # A sentence below this is shortened, if that makes it reach it.
-        self.threshold = self._calibration.threshold
+        self.threshold = threshold if threshold >= 0 else self._calibration.threshold
         self.describes = design.arch == "esale" and design.decoder == "shared"
 
     @cached_property
