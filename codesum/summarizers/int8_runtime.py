@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -49,23 +50,27 @@ class Int8Runtime:
 
     def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
         """Continue prompts that come shortest first, in order."""
-        extra, width = self._design.summary_tokens + 1, self._design.beam
-        needed = sum(len(prompt.ids) + extra for prompt in prompts)
-        # A small job is cut finer, so that every core gets a share.
-        budget = min(_MEMORY_TOKENS // width, needed // self._workers + 1)
         pool = ThreadPoolExecutor(self._workers)
         try:
-            for generated in pool.map(self._continue, batches(prompts, budget, extra)):
+            for generated in pool.map(self._continue, self._even_batches(prompts)):
                 yield from generated
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _even_batches(self, prompts: Sequence[Prompt]) -> list[Sequence[Prompt]]:
+        """Cut prompts into equal loads, as many for each core, so that no core ends early."""
+        sizes = np.array([len(prompt.ids) for prompt in prompts]) + self._design.summary_tokens + 1
+        rounds = -(-sizes.sum() * self._design.beam // (_MEMORY_TOKENS * self._workers))
+        shares = np.linspace(0, sizes.sum(), rounds * self._workers + 1)
+        cuts = np.unique(np.searchsorted(sizes.cumsum() - sizes / 2, shares))
+        return [prompts[start:stop] for start, stop in pairwise(cuts)]
 
     def _memory(self, rows: int, capacity: int) -> np.ndarray:
         """Return this thread's attention memory, reused because fresh pages are slow."""
         shape = (self._memories, rows, self._heads, capacity, self._head_size)
         size = int(np.prod(shape))
         if getattr(self._own, "buffer", np.empty(0)).size < size:
-            usual = _MEMORY_TOKENS * size // (rows * capacity)
+            usual = 2 * _MEMORY_TOKENS * size // (rows * capacity)  # With room for padding.
             self._own.buffer = np.zeros(max(size, usual), np.float32)
         return self._own.buffer[:size].reshape(shape)
 

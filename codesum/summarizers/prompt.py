@@ -48,14 +48,18 @@ class Prompt(NamedTuple):
     code_length: int
 
 
-def compact(function: Function) -> str:
-    """Return code on one line, less the comments and boilerplate that cost tokens."""
-    language, code = family(function.language), function.code
+def without_comments(function: Function) -> str:
+    """Return code less its comments, the ends of long strings and, if it is huge, its middle."""
+    code = function.code
     if len(code) > 4000:
         code = code[:3000] + "\n" + code[-1000:].split("\n", 1)[-1]
-    comment = _HASH_COMMENT if language in ("python", "ruby") else _SLASH_COMMENT
-    code = comment.sub(lambda match: _shortened(match[1] or ""), code)
-    code = _NOISE[language].sub("", code)
+    comment = _HASH_COMMENT if function.language in ("python", "ruby") else _SLASH_COMMENT
+    return comment.sub(lambda match: _shortened(match[1] or ""), code)
+
+
+def compact(function: Function) -> str:
+    """Return code on one line, less the comments and boilerplate that cost tokens."""
+    code = _NOISE[family(function.language)].sub("", without_comments(function))
     code = re.sub(r"(?m)[{;][ \t\r]*$|^\s*\}", " ", code)
     return re.sub(r"(?<=[(\[]) |,? (?=[)\].])", "", " ".join(code.split()))
 
@@ -69,11 +73,11 @@ def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
     return [p for p in prototypes if p.similarity >= _MIN_SIMILARITY]
 
 
-def batches(prompts: Sequence[Prompt], budget: int, extra: int = 0) -> Iterator[Sequence[Prompt]]:
-    """Cut prompts, shortest first, into runs that fit a budget when padded and `extra` longer."""
+def batches(prompts: Sequence[Prompt], budget: int) -> Iterator[Sequence[Prompt]]:
+    """Cut prompts, shortest first, into runs that fit a budget when padded."""
     start = 0
     for stop, prompt in enumerate(prompts):
-        if stop > start and (stop + 1 - start) * (len(prompt.ids) + extra) > budget:
+        if stop > start and (stop + 1 - start) * len(prompt.ids) > budget:
             yield prompts[start:stop]
             start = stop
     if prompts:
