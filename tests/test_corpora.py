@@ -123,6 +123,16 @@ def test_validation_is_split_by_repository_or_else_by_file(unit):
             assert corpus[number].function not in [p.function for p in corpus.prototypes(number)]
 
 
+def test_context_rows_are_prototypes_and_nothing_else():
+    splits = ["train", "valid", *["context"] * 8]
+    pairs = [pair_of(row | {"split": s}) for row, s in zip(toy.rows(), splits, strict=False)]
+    with tempfile.TemporaryFile() as spool:
+        corpus = Corpus(pairs, spool)
+        assert (corpus.train, corpus.valid) == ([0], [1])
+        shown = {prototype.summary for prototype in corpus.prototypes(0)}
+        assert shown and shown <= {pair.summary for pair in pairs[2:]}
+
+
 def test_an_invented_twin_differs_in_one_word():
     pair = Pair(Function("go", "CloseClient", ""), "Closes the Client at once.")
     donor = Pair(Function("go", "NewServer", ""), "")

@@ -29,7 +29,7 @@ _NEIGHBOURHOOD = 10_000
 
 
 class Corpus:
-    """Pairs by number, split into `train` and `valid`."""
+    """Pairs by number, split into `train` and `valid`. A `context` pair is only a prototype."""
 
     def __init__(self, pairs: Iterable[Pair], spool: BinaryIO) -> None:
         self._spool = spool
@@ -49,7 +49,8 @@ class Corpus:
         self.digest = digest.hexdigest()
         self.train, self.valid, self.split_by = self._split()
         self._members: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        for number in self.train:
+        context = (number for number, label in enumerate(self._labels) if label[3] == "context")
+        for number in sorted((*self.train, *context)):
             self._members[self._labels[number][:2]].append(number)
         # A validation pair sees what a user's function would: its repository's other docs.
         held_out = {self._labels[number][:2] for number in self.valid} - self._members.keys()
@@ -72,10 +73,10 @@ class Corpus:
     def _split(self) -> tuple[list[int], list[int], str]:
         given = defaultdict(list)
         for number, label in enumerate(self._labels):
-            given[label[3] if label[3] in ("valid", "test") else "train"].append(number)
+            given[label[3] if label[3] in ("valid", "test", "context") else "train"].append(number)
         if given["train"] and given["valid"]:
             return given["train"], given["valid"], "the corpus's own split"
-        numbers = given["train"] or list(range(len(self._labels)))
+        numbers = given["train"] or sorted(given["valid"] + given["test"])
         if len(numbers) < 2:
             raise CodesumError("training needs at least two documented functions")
         for unit, key in (
