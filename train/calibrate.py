@@ -106,10 +106,10 @@ def fit(model: str, labelled: Path) -> None:
         passing = np.flatnonzero(chances >= level)
         written = passing[np.unique(gaps[passing], return_index=True)[1]]
         if len(written) >= FEWEST_WRITTEN:
-            # The fitted chances are steadier than the labels of so few rows.
-            threshold = level if chances[written].mean() >= PRECISION else threshold
-            share = len(written) / len(set(gaps))
-            print(f"at {level:.2f}: {share:.1%} of gaps written, {labels[written].mean():.1%} true")
+            true, share = labels[written].mean(), len(written) / len(set(gaps))
+            error = labels[written].std() / len(written) ** 0.5
+            threshold = level if true - 2 * error >= PRECISION else threshold
+            print(f"at {level:.2f}: {share:.1%} of gaps written, {true:.1%} true")
     bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
     fitted = Calibration(bias, dict(zip(names, weights, strict=True)), round(float(threshold), 2))
     path = shipped("confidence.json")

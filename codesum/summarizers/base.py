@@ -30,6 +30,7 @@ class Draft(NamedTuple):
     # The fields of each draft that ends where the model nearly put a full stop, longest first.
     shorter: Sequence[Sequence[Any]] = ()
     shortened: bool = False
+    scatter: float = 0.0  # The sum of its turns' scatter.
 
 
 NO_DRAFT = Draft("", 0.0, 1, finished=False)
@@ -40,6 +41,8 @@ class Turn(NamedTuple):
 
     log_prob: float
     rivals: Sequence[int]
+    # The chance left for all but the few likeliest tokens. A choice of wording leaves little.
+    scatter: float = 0.0
 
 
 class Generated(NamedTuple):
@@ -53,21 +56,19 @@ class Generated(NamedTuple):
 
     def draft(self, spell: Callable[[list[int]], str]) -> Draft:
         """Return the draft whose text these tokens spell."""
-        others = [other.draft(spell) for other in self.others]
-        scores = [turn.log_prob for turn in self.turns]
+
+        def scored(text: str, turns: Sequence[Turn]) -> Draft:
+            scores, scatter = [turn.log_prob for turn in turns], sum(t.scatter for t in turns)
+            return Draft(text, sum(scores), len(scores), weakest=min(scores), scatter=scatter)
+
         shorter = [
-            Draft(
-                spell(self.ids[:n]) + ".",
-                sum(scores[:n]),
-                n + 2,
-                weakest=min(scores[:n]),
-                shortened=True,
-            )
+            scored(spell(self.ids[:n]) + ".", self.turns[:n])._replace(tokens=n + 2, shortened=True)
             for n in range(len(self.ids) - 2, 1, -1)
             if any(spell([rival]) == "." for rival in self.turns[n].rivals)
         ]
-        text = spell(self.ids)
-        return Draft(text, self.log_prob, len(scores), self.finished, others, min(scores), shorter)
+        others = [other.draft(spell) for other in self.others]
+        whole = scored(spell(self.ids), self.turns)
+        return whole._replace(finished=self.finished, others=others, shorter=shorter)
 
 
 class Summarizer(Protocol):

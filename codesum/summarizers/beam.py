@@ -1,5 +1,6 @@
 """Batched beam search, for every model and runtime. A width of one is greedy decoding."""
 
+import math
 from collections.abc import Callable
 
 from codesum.summarizers.base import Generated, Turn
@@ -31,7 +32,8 @@ def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) ->
                 ids, so_far, _, _, turns = parents[row][1]
                 choices = zip(log_probs[row], tokens[row], strict=True)
                 rivals = [t for chance, t in choices if chance > _RIVAL_LOG_PROB and t != token]
-                turns = [*turns, Turn(score - so_far, rivals)]
+                scatter = 1 - sum(map(math.exp, log_probs[row][:MIN_CHOICES]))
+                turns = [*turns, Turn(score - so_far, rivals, scatter)]
                 ids = ids if token == end else [*ids, token]
                 text = Generated(ids, score, token == end, turns=turns)
                 if text.finished or len(text.ids) > limit:

@@ -10,11 +10,11 @@ from codesum.languages.base import Function
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Request
 from codesum.summarizers.folder import shipped
-from codesum.summarizers.grounding import content_stems, unsupported
+from codesum.summarizers.grounding import content_stems, stem, unsupported
+from codesum.summarizers.prompt import without_comments
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
-_COMMENT = re.compile(r"(?m)(?:^|\s)(?://|# ).*")
 # A signature alone, or a body that is empty, only throws or only returns nothing.
 _STUB = re.compile(
     r"[^{]*\)[^{}()=]*;|[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
@@ -43,13 +43,21 @@ def candidates(request: Request, draft: Draft) -> list[Draft]:
 
 def is_stub(function: Function) -> bool:
     """Tell whether a function does none of what its name promises."""
-    return len(function.code) < 500 and bool(_STUB.fullmatch(_COMMENT.sub("", function.code)))
+    return len(function.code) < 500 and bool(_STUB.fullmatch(without_comments(function)))
 
 
 def _is_not_boolean(function: Function) -> bool:
     """Tell whether a signature that must state its result states something else."""
     head = re.sub(r"\([^()]*\)", "", function.code.partition("{")[0])
     return function.language in ("java", "go") and "bool" not in head.lower()
+
+
+def _names_a_missing_parameter(text: str, function: Function) -> bool:
+    """Tell whether a sentence says "the given file" of a function that is given none."""
+    given = re.search(r"(?:given|specified) (\w+)", text)
+    parameters = re.match(r"[^(\n]*\(([^)]*)", function.code.partition(function.name or " ")[2])
+    passed = map(stem, words(parameters[1] if parameters else ""))
+    return given is not None and stem(given[1].lower()) not in passed
 
 
 def is_degenerate(draft: Draft) -> bool:
@@ -90,6 +98,8 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "beyond_name": min(len(set(stems) - name - set(content_stems(function.qualified_name))), 6),
         "copied_across_names": float(copied and not namesake),
         "weakest_token": draft.weakest,
+        "scatter": draft.scatter,
+        "given_but_not_passed": float(_names_a_missing_parameter(draft.text, function)),
         "unsupported_share": len(loose) / max(len(stems), 1),
         "name_words": min(len(name), 4),
         "clauses": min(len(re.findall(r", | (?:and|or|if|when|that) ", draft.text)), 3),
