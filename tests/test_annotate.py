@@ -94,6 +94,31 @@ def test_inherited_and_runtime_docs_are_held(repo):
     assert repo.missing() == ["Leaf.size", "Leaf.default"]
 
 
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        (
+            "a.php",
+            "<?php\ninterface Base {\n/** Doc. */\nfunction size();\n}\n"
+            "class Other {\n/** Doc. */\nfunction close() {}\n}\n"
+            "class Leaf implements \\Other\\Base {\nfunction size() {}\nfunction close() {}\n}\n",
+        ),
+        *(
+            (
+                name,
+                "class Base {\n/** Doc. */\nsize() {}\n}\n"
+                "class Other {\n/** Doc. */\nclose() {}\n}\n"
+                f"class Leaf extends {base} {{\nsize() {{}}\nclose() {{}}\n}}\n",
+            )
+            for name, base in (("a.js", "Other.Base"), ("a.ts", "Base<Other>"))
+        ),
+    ],
+)
+def test_an_override_keeps_its_inherited_doc(repo, name, code):
+    repo.write({name: code}).run("annotate", *ALL)
+    assert repo.missing() == ["Leaf.size"]
+
+
 def test_house_mood_width_and_file_mode(repo):
     documented = "".join(f'def f{n}():\n    """Counts the {n} things."""\n' for n in range(6))
     gap = "def close_socket_and_remove_lock_file():\n    socket.close()\n    lock_file.unlink()\n"

@@ -31,6 +31,11 @@ from codesum.training.metrics import rouge
             "Get a job that runs and stops it.",
         ),
         ("python", "f", "Get the size.", Mood.THIRD_PERSON, "Gets the size."),
+        ("python", "f", "Always returns True.", None, "Return True."),
+        ("python", "f", "Safely close the file.", None, "Close the file safely."),
+        ("python", "f", "Only close the file.", None, "Only close the file."),
+        ("python", "f", "Apply filter rules.", None, "Apply filter rules."),
+        ("java", "f", "Always return true.", None, "Always returns true."),
         ("java", "f", "List of rows.", None, "List of rows."),
         ("java", "restock", "Restock the shelf.", None, "Restocks the shelf."),
         ("java", "forEach", "For all rows, run.", None, "For all rows, run."),
@@ -55,6 +60,8 @@ def test_confidence_falls_with_each_sign_of_error():
     assert confidence("Close the server.", log_prob=-12) < right
     assert confidence("Close the client.") < Calibration.of("esale").threshold
     assert confidence("Close the server via max_retry_count.") < right
+    assert confidence("Close s.") == 0
+    assert confidence("Close the given server.") < right
     assert confidence("Close the server", finished=False) == 0
     assert confidence("Close the server and the server and the server.") == 0
 

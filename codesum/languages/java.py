@@ -17,6 +17,7 @@ _TYPES = frozenset(
 _METHODS = frozenset(
     {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
 )
+_HERITAGE = ("superclass", "super_interfaces", "extends_interfaces")
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?!/)"),
     directive=re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore"),
@@ -58,7 +59,7 @@ def _walk(
         keywords = {modifier.type for modifier in modifiers}
         if node.type in _TYPES:
             own = max(access, Access.PRIVATE) if "private" in keywords else access
-            syntax.supertypes.setdefault(name, []).extend(_supertypes(syntax, node))
+            syntax.add_supertypes(name, node, _HERITAGE)
             if body := node.child_by_field_name("body"):
                 is_interface = body.type in ("interface_body", "annotation_type_body")
                 yield from _walk(syntax, body, (*scope, name), own, is_interface)
@@ -72,12 +73,6 @@ def _walk(
             own = Access.EXEMPT
         found = _find_doc(syntax, node, modifiers)
         yield syntax.function(name, at, span(node), scope, own, found, annotations)
-
-
-def _supertypes(syntax: Syntax, node: Node) -> list[str]:
-    clauses = ("superclass", "super_interfaces", "extends_interfaces")
-    text = " ".join(syntax.text(child) for child in node.named_children if child.type in clauses)
-    return re.findall(r"\b[A-Z]\w*", re.sub(r"<[^<>]*(?:<[^<>]*>[^<>]*)*>", "", text))
 
 
 def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:

@@ -177,6 +177,7 @@ class _Reader:
             function = syntax.function(name, at, extent, scope, access, found, decorators)
             yield function, value.type in _SIGNATURES
         elif value.type in _CLASSES:
+            self._syntax.add_supertypes(name, value, ("class_heritage",))
             yield from self._members(value.child_by_field_name("body"), (*scope, name), access)
         elif value.type == "object":
             yield from self._members(value, (*scope, name), Access.EXEMPT)

@@ -50,7 +50,9 @@ def _walk(syntax: Syntax, parent: Node, scope: tuple[str, ...]) -> Iterator[Func
         if node.type in _COMPOUND:
             yield from _walk(syntax, node, scope)
         elif node.type in _TYPES and (body := node.child_by_field_name("body")):
-            yield from _walk(syntax, body, (syntax.field(node, "name"),))
+            name = syntax.field(node, "name")
+            syntax.add_supertypes(name, node, ("base_clause", "class_interface_clause"))
+            yield from _walk(syntax, body, (name,))
         elif node.type in ("function_definition", "method_declaration") and (
             at := node.child_by_field_name("name")
         ):

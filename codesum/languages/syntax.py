@@ -122,6 +122,12 @@ class Syntax:
         """Tell whether only white space precedes an offset on its line."""
         return self.line_start(offset) + len(self.indent(offset)) >= offset
 
+    def add_supertypes(self, name: str, node: Node, clauses: Sequence[str]) -> None:
+        """Record the simple names in a type's `extends` and `implements` clauses."""
+        text = " ".join(self.text(child) for child in node.named_children if child.type in clauses)
+        text = re.sub(r"<[^<>]*(?:<[^<>]*>[^<>]*)*>", "", text)
+        self.supertypes.setdefault(name, []).extend(re.findall(r"\b[A-Z]\w*(?![\w.\\])", text))
+
     def comments_before(self, offset: int) -> Iterator[Comment]:
         """Yield the comments between an offset and the code before it, nearest first."""
         attached = True

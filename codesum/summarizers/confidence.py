@@ -65,6 +65,8 @@ def is_degenerate(draft: Draft) -> bool:
     text, tokens = draft.text, draft.text.lower().split()
     if not draft.finished or len(tokens) < 2 or text.count("(") != text.count(")"):
         return True
+    if re.fullmatch(r"\w+ \w\W*", text):  # "Emits s." names only a parameter.
+        return True
     if re.search(r"(?i)\b(\w+)(?: (?:and|or|to|of|with))? \1\b|\b(?:the|an|and|or)\W*$", text):
         return True
     if "\ufffd" in text or not "".join(tokens[:1] + tokens[-1:]).isascii():

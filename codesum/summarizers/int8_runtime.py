@@ -18,6 +18,8 @@ from codesum.workers import core_count
 
 # Official builds report usage to Microsoft unless this is set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Plain attention is faster on prompts this short.
+os.environ["ORT_GQA_DISABLE_FLASH_ATTENTION"] = "1"
 import onnxruntime
 
 # Tokens of attention memory for one batch; each takes 46 kB in the shipped model.

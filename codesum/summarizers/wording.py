@@ -23,7 +23,7 @@ _CONVENTIONS = {"python": Mood.IMPERATIVE, "php": Mood.IMPERATIVE}
 _MIN_EVIDENCE = 5
 # "List of names" and "Filter for logs" start with nouns.
 _LEADING_VERB = re.compile(
-    r"(\w+ly )?([A-Za-z]+)\b(?![-.(']| (?:of|that|which|used|method|function)\b)"
+    r"(\w+ly |Always )?([A-Za-z]+)\b(?![-.(']| (?:of|that|which|used|method|function)\b)"
 )
 _SECOND_VERB = re.compile(r"\b((?:and|or|then) )([a-z]+)(?= (?:the|an?|it|its|them|all)\b)")
 _PAIRED_VERB = re.compile(r"^(\w+ (?:and|or) )([a-z]+)\b")
@@ -79,6 +79,19 @@ def _in_mood(sentence: str, mood: Mood, name: str) -> str:
     return as_sentence(_SECOND_VERB.sub(inflect, sentence))
 
 
+def _verb_first(sentence: str) -> str:
+    """Move or drop a leading adverb, since PEP 257's linters want the verb first."""
+    match = _LEADING_VERB.match(sentence)
+    if not (match and match[1] and _mood_of(sentence)) or match[1].lower()[:-1] in _COMMON_VERBS:
+        return sentence
+    rest, adverb = sentence[match.end(1) : -1], match[1].strip().lower()
+    if adverb == "always":
+        return as_sentence(rest)
+    # After "only" or a second clause, the adverb would come to mean something else.
+    movable = adverb != "only" and not re.search(r",| and | or ", rest) and not _CLAUSE.search(rest)
+    return as_sentence(f"{rest} {adverb}") if movable else sentence
+
+
 def named(sentence: str, function: Function) -> str:
     """Put a Go function's name before its sentence, as godoc wants."""
     if function.language != "go" or not function.name or not sentence:
@@ -91,4 +104,5 @@ def worded(text: str, function: Function, mood: Mood | None = None) -> str:
     language = family(function.language)
     if language == "go" or mood is None:
         mood = _CONVENTIONS.get(language, Mood.THIRD_PERSON)
-    return named(_in_mood(as_sentence(text), mood, function.name), function)
+    sentence = _in_mood(as_sentence(text), mood, function.name)
+    return _verb_first(sentence) if language == "python" else named(sentence, function)
