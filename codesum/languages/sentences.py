@@ -48,8 +48,8 @@ def first_sentence(function: Function) -> str:
     text = html.unescape(text) if ";" in text else text
     if end := _SENTENCE_END.search(text):
         text = text[: end.end()]
-    if function.language == "go" and text.startswith(function.name):
-        text = re.sub("^" + _LEADING_NAME, "", text[len(function.name) :], count=1)
+    if function.language == "go":
+        text = re.sub(f"^{re.escape(function.name)}{_LEADING_NAME}", "", text)
     text = re.sub(r"^(?:This|The) (?:method|function) (?=\w+s )", "", text)
     return as_sentence(text)
 

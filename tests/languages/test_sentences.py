@@ -13,6 +13,8 @@ from codesum.retrieval.documented import usable_summary
         ("java", "<p>Finds a {@link Map map} of {@code T}\n@param a b", "Finds a map of T."),
         ("ruby", "Public: Wraps +text+ in a {Box}.", "Wraps text in a Box."),
         ("go", "Fetch returns the [Rate] of a zone.", "Returns the Rate of a zone."),
+        ("go", "Fetches the rate of a zone.", "Fetches the rate of a zone."),
+        ("go", "FetchAll is called for each zone.", "FetchAll is called for each zone."),
         ("php", "{@inheritDoc}", None),
         ("php", "@return int the number of rows", None),
         ("java", "TODO write this method properly.", None),
