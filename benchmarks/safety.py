@@ -20,12 +20,14 @@ from pathlib import Path
 
 from codesum.editing.insertions import edit
 from codesum.errors import CodesumError
-from codesum.languages import BY_SUFFIX
-from codesum.languages.base import Access
+from codesum.languages import BY_SUFFIX, family
+from codesum.languages.base import Access, Function
 from codesum.languages.source import decode
 from codesum.repository.project import projects_of
 from codesum.repository.survey import survey_file
 from codesum.sections.entries import Doc
+from codesum.sections.house import style_named
+from codesum.sections.signatures import signature
 
 TEXT = r'Reads C:\users, */ and """ when a < b && @param ?> ends the coding: line, then ``wraps.'
 PARSERS = Path(__file__).with_name("parsers")
@@ -75,6 +77,12 @@ def verdicts(language: str, files: list[Edited]) -> Iterator[tuple[bool, bool]]:
     yield from ((f"a{n}" not in rejected, f"b{n}" not in rejected) for n in range(len(files)))
 
 
+def awkward_doc(gap: Function) -> Doc:
+    style = style_named("full", family(gap.language), [])
+    entries = signature(gap) if style.convention and gap.slot and not gap.slot.inline else None
+    return Doc(TEXT, tuple(entry._replace(text=TEXT) for entry in entries or ()), style)
+
+
 def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edited, int]]:
     for path in (path for project in projects_of(folders) for path in project.files()):
         found = survey_file(path).outline
@@ -82,9 +90,8 @@ def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edit
         gaps = [function for function in open_gaps if function.access <= Access.PRIVATE]
         if gaps and not found.problem:
             try:
-                change = edit(
-                    decode(path.read_bytes(), path.suffix), dict.fromkeys(gaps, Doc(TEXT))
-                )
+                docs = {gap: awkward_doc(gap) for gap in gaps}
+                change = edit(decode(path.read_bytes(), path.suffix), docs)
             except CodesumError as error:
                 counts[BY_SUFFIX[path.suffix], "refused"] += 1
                 print(f"{path}: {error}", file=sys.stderr)

@@ -75,5 +75,5 @@ def _member(function: Function) -> str:
     """Java overloads share a name, so there the number of parameters is part of it."""
     if function.language != "java":
         return function.name
-    parameters = function.code.partition(f"{function.name}(")[2].partition(")")[0]
+    parameters = function.parameter_text
     return f"{function.name}/{parameters.count(',') + bool(parameters.strip())}"

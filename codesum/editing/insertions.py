@@ -32,7 +32,9 @@ def _comment(source: Source, function: Function, doc: Doc) -> str:
     slot = function.slot
     assert slot is not None
     lines = (line and slot.indent + line for line in comment_lines(function, doc))
-    text = slot.before + "\n".join(lines) + slot.after
+    # The linters of every convention reject a blank line after a docstring.
+    after = "" if slot.on_blank_line and doc.style.convention else slot.after
+    text = slot.before + "\n".join(lines) + after
     return text.replace("\n", _newline_near(source.text, slot.offset))
 
 

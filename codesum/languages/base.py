@@ -24,6 +24,7 @@ class Slot(NamedTuple):
     before: str
     after: str
     inline: bool = False
+    on_blank_line: bool = False  # The comment could fill the empty line that it would push down.
 
 
 class Hold(NamedTuple):
@@ -52,6 +53,22 @@ class Function(NamedTuple):
     def qualified_name(self) -> str:
         """The name behind those of its enclosing types."""
         return ".".join((*self.scope, self.name))
+
+    @property
+    def parameter_text(self) -> str:
+        """The code between its parentheses; rough, but needs no parse."""
+        rest = self.code.partition(f"{self.name}(")[2] or self.code.partition("(")[2]
+        return rest.partition(")")[0]
+
+    @property
+    def ink(self) -> str:
+        """The code without white space, which is the same in a reformatted copy."""
+        return "".join(self.code.split())
+
+    @property
+    def is_property(self) -> bool:
+        """Whether Python reads it, and so documents it, like an attribute."""
+        return any(name.endswith("property") for name in self.decorators)
 
 
 class Outline(NamedTuple):

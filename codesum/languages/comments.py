@@ -9,8 +9,8 @@ from codesum.languages.base import Hold
 from codesum.languages.syntax import Comment, Finding, Syntax
 
 _LICENCE = re.compile(
-    r"^\W*(?:(?i:copyright):?\s+(?:\([cC]\)|©|\d|[A-Z])|©|\([cC]\) \w|SPDX-License-Identifier"
-    r"|(?:Licensed|Released|Distributed) under|(?:The )?MIT Licen[cs]e)"
+    r"^\W*(?:(?i:copyright):?\s+(?:\([cC]\)|©|\d|[A-Z])|©|\([cC]\) (?:\d|[A-Z]\w*,? [A-Z\d])"
+    r"|SPDX-License-Identifier|(?:Licensed|Released|Distributed) under|(?:The )?MIT Licen[cs]e)"
     r"|@(?:licen[cs]e|copyright)\b",
     re.MULTILINE,
 )

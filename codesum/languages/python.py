@@ -138,12 +138,14 @@ def _place(syntax: Syntax, node: Node, first: Node | None) -> Finding:
         if comment.start > line_end and _LEADING_DIRECTIVE.match(comment.text):
             line_end = syntax.line_end(comment.start)
     # Formatters want a blank line between a docstring and a nested definition.
-    crowded = (
-        first.type.endswith("_definition")
-        and syntax.between(line_end, syntax.line_end(line_end + 1)).strip()
-    )
+    nested = first.type.endswith("_definition")
+    below = syntax.between(line_end, start)
+    crowded = nested and not re.search(r"\n\s*\n", below)
     indent = syntax.indent(start).rpartition("\f")[2]
-    return Finding(slot=Slot(line_end + 1, indent, "", "\n\n" if crowded else "\n"))
+    slot = Slot(line_end + 1, indent, "", "\n\n" if crowded else "\n")
+    return Finding(
+        slot=slot._replace(on_blank_line=not nested and below.startswith(("\n\n", "\n\r\n")))
+    )
 
 
 @lru_cache(maxsize=1)

@@ -6,7 +6,8 @@ import re
 from codesum.languages.base import Function
 
 _SECTION = re.compile(
-    r"\n\s*(?:\n|@\w|:\w[\w ]*:|>>>|[-=~]{3}|[-*] |```|\.\. |<(?:p|pre|ul|ol|br)\b|TODO\b"
+    r"\n\s*(?:\n|@\w|:\w[\w ]*:(?![\w:]*`)|>>>|[-=~]{3}|[-*] |```|\.\. "
+    r"|<(?:p|pre|ul|ol|br)\b|TODO\b"
     r"|(?:Args|Arguments|Param(?:eter)?s|Returns?|Raises|Yields|Examples?|Notes?|Usage|See)(?::|\s*\n))"
     r"|\s@(?:param|returns?|throws|see|since|deprecated)\b|<(?:p|br) ?/?>"
 )
@@ -19,23 +20,28 @@ _MARKUP = [
     for pattern, replacement in (
         (r"\{@link\w* +[^\s{}()|]+(?:\([^()]*\))?[ |]+([^{}]+)\}", r"\1"),
         (r"\{@(?:link\w*|see|code|literal|value) +#?([^{}]*?) *\}", r"\1"),
-        (r"\[([^\[\]]+)\](?:\([^()]*\)|\{@link[^{}]*\})", r"\1"),
+        (r"(?<![\w\])])\[([^\[\]]+)\](?:\([^()]*\)|\{@link[^{}]*\})", r"\1"),
         (r":[\w:]+:`[~.!]*([^`<]+?)(?: *<[^`]*)?`", r"\1"),
         (r"</?(?:a|b|i|p|em|tt|var|code|span|strong|su[bp])(?: [^<>]*)?>", ""),
-        (r"(?<!\S)(\+|\*{1,2}|_)(\S+?)\1(?![\w*+])", r"\2"),
+        (r"(?<!\S)(\+|\*{1,2}|_(?!_))(\S+?)\1(?![\w*+])", r"\2"),
         (r"(?<![\w\]$])(?:\{#?([A-Z\w][\w:#.?!]*)\}|\[\*?([A-Z][\w.]*)\])", r"\1\2"),
         (r"`+", ""),
     )
 ]
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?](?=\s|$)")
+# An abbreviation's last stop ends no sentence, nor does the mark in Ruby's `save!`.
+_SENTENCE_END = re.compile(
+    r"(?<!\b[a-z]\.[a-z])(?<!\bvs)(?<!\betc)(?<!\bapprox)(?<!\bincl)(?<!\.\.)\.(?=\s|$)"
+    r"|[!?](?=\s[^a-z]|$)"
+)
+_QUOTED_TAG = re.compile(r"(?:(?<=[\s`]`)|(?<=@code ))<")
 _LEADING_NAME = r"(?:\(\))?(?: (?:function|method|func))?(?: ?[-:,] | )"
 
 
 def first_sentence(function: Function) -> str:
     """Return the first sentence of a function's doc as plain text, less any leading name."""
     doc = (function.doc or "")[:2000].replace("\r", "")
-    doc = _LEAD_IN.sub("", doc, count=1)
-    if doc.startswith(("@", ":")):
+    doc = _QUOTED_TAG.sub("&lt;", _LEAD_IN.sub("", doc, count=1))
+    if re.match(r"@|:(?![\w:]+`)", doc):
         return ""
     # An unpunctuated line followed by a capital is a sentence of its own.
     paragraph = re.split(
@@ -50,7 +56,7 @@ def first_sentence(function: Function) -> str:
         text = text[: end.end()]
     if function.language == "go":
         text = re.sub(f"^{re.escape(function.name)}{_LEADING_NAME}", "", text)
-    text = re.sub(r"^(?:This|The) (?:method|function) (?=\w+s )", "", text)
+    text = re.sub(r"^(?:This|The) (?:method|function) (?!arguments|parameters)(?=\w+s )", "", text)
     return as_sentence(text)
 
 

@@ -11,14 +11,6 @@ from codesum.repository.settings import Settings
 Located = tuple[Path, Function]
 
 
-def _code(function: Function) -> str:
-    return "".join(function.code.split())
-
-
-def _signature(function: Function) -> str:
-    return "".join(function.code.partition(function.name)[2].partition(")")[0].split())
-
-
 def _alike(old: Function, new: Function) -> bool:
     before, after = set(old.code.split()), set(new.code.split())
     return len(before & after) >= 0.6 * max(len(before), len(after))
@@ -26,11 +18,11 @@ def _alike(old: Function, new: Function) -> bool:
 
 # From the surest sign that two functions are one to the weakest, which need similar code too.
 _SIGNS: Sequence[tuple[Callable[[Path, Function], Hashable], bool]] = (
-    (lambda path, f: (path, f.qualified_name, _code(f)), False),
-    (lambda path, f: (path, f.qualified_name, _signature(f)), False),
+    (lambda path, f: (path, f.qualified_name, f.ink), False),
+    (lambda path, f: (path, f.qualified_name, "".join(f.parameter_text.split())), False),
     (lambda path, f: (path, f.qualified_name), False),
-    (lambda path, f: (f.qualified_name, _code(f)), False),
-    (lambda path, f: (f.name, _code(f)), False),
+    (lambda path, f: (f.qualified_name, f.ink), False),
+    (lambda path, f: (f.name, f.ink), False),
     (lambda path, f: f.qualified_name, True),
     (lambda path, f: f.name, True),
 )

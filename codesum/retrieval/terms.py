@@ -8,7 +8,9 @@ from itertools import chain
 from codesum.languages.base import Function
 
 _IDENTIFIER = re.compile(r"[^\W\d_][^\W_]*")
-_WORD = re.compile(r"[A-Z]+\d*(?![^\W\dA-Z])|[A-Z]?[^\WA-Z]+")
+_WORD = re.compile(
+    r"[A-Z]{2,}(?:(?<![AI])|(?<=API|URI))s(?![a-z])|[A-Z]+\d*(?![^\W\dA-Z])|[A-Z]?[^\WA-Z]+"
+)
 _KEYWORDS = frozenset(
     "and const def do elif else end err final for func function if in is let new nil none "
     "not null of or private protected public return self static the this throws var void".split()

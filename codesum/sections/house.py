@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 from codesum.languages.base import Access, Function
 from codesum.sections.entries import Convention, Style
@@ -43,6 +44,16 @@ def style_named(name: str, language: str, documented: Sequence[Function]) -> Sty
     return custom._replace(width=house.width, long_types=house.long_types)
 
 
+def lints_with_squiz(root: Path) -> bool:
+    """Tell whether a project's PHP_CodeSniffer rules ask for `integer` and `boolean`."""
+    rules = b"".join(path.read_bytes() for path in root.glob("*phpcs.xml*") if path.is_file())
+    uses = re.findall(
+        rb"""(ref|name)=["']Squiz(?:\.Commenting(?:\.FunctionComment)?)?["']""", rules
+    )
+    # A rule is named only to exclude or silence it.
+    return set(uses) == {b"ref"} and b"IncorrectParamVarName" not in rules
+
+
 def _mostly(votes: Iterable[object], default: bool) -> bool:
     counts = Counter(map(bool, votes))
     return counts[True] > counts[False] if counts else default
@@ -58,11 +69,12 @@ def house_style(language: str, documented: Sequence[Function]) -> Style:
     telling = [f for f in sample if any(e.kind == "param" for e in signature(f) or ())]
     read = [(function.doc or "", *sections(function)) for function in telling]
     votes = Counter(c for _, c, entries in read if any(e.kind == "param" for e in entries))
-    if votes.total() < max(_MIN_EVIDENCE, len(telling) / 2):
-        return Style(width=width)
     entries = [entry for *_, found in read for entry in found]
-    parameters = [entry for entry in entries if entry.kind == "param"]
     scalars = re.findall(r"\b(?:int|integer|bool|boolean)\b", " ".join(e.type for e in entries))
+    long_types = _mostly((len(name) > 4 for name in scalars), False)
+    if votes.total() < max(_MIN_EVIDENCE, len(telling) / 2):
+        return Style(width=width, long_types=long_types)
+    parameters = [entry for entry in entries if entry.kind == "param"]
     first_tags = [tag for doc, *_ in read if (tag := re.match(r"[^@]+?\S\s*?(\n\s*)@", doc))]
     return Style(
         convention=votes.most_common(1)[0][0],
@@ -71,7 +83,7 @@ def house_style(language: str, documented: Sequence[Function]) -> Style:
         types=_mostly((entry.type for entry in parameters), custom.types),
         voids=sum(entry.type == "void" for entry in entries) >= len(telling) / 20,
         bare=language == "php" and not _mostly((entry.text for entry in parameters), True),
-        long_types=_mostly((len(name) > 4 for name in scalars), False),
+        long_types=long_types,
         sentences=_mostly((e.text[0].isupper() for e in parameters if e.text), custom.sentences),
         gap=_mostly((tag[1].count("\n") > 1 for tag in first_tags), custom.gap),
         dash=_mostly((re.search(r"@param .* - ", doc) for doc, c, _ in read if c), custom.dash),

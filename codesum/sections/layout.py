@@ -56,7 +56,7 @@ def _google(entries: Sequence[Entry], width: int) -> Iterator[str]:
                 yield from _hanging(f"{_INDENT}{head}:", text, width, _INDENT * (2 if name else 1))
             else:
                 # Words before a colon would be read as the type.
-                yield from wrap(text.replace(":", ","), width, _INDENT)
+                yield from wrap(re.sub(r":(?!\w)", ",", text), width, _INDENT)
 
 
 def _numpy(entries: Sequence[Entry], width: int) -> Iterator[str]:
@@ -93,7 +93,9 @@ def _yard(entries: Sequence[Entry], style: Style, width: int) -> Iterator[str]:
     for kind, name, _, text in entries:
         heads = {"param": f"@param {name}", "raise": f"@raise [{name}]"}
         # YARD reads a leading bracket of any kind as a list of types.
-        yield from _hanging(heads.get(kind, "@return"), re.sub(r"^\W+", "", text), width, "  ")
+        yield from _hanging(
+            heads.get(kind, "@return"), re.sub(r"^(?:(?!-\d)\W)+", "", text), width, "  "
+        )
 
 
 def _phpdoc(entries: Sequence[Entry], style: Style, width: int) -> Iterator[str]:

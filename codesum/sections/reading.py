@@ -20,6 +20,7 @@ _SPELLINGS: dict[Kind, str] = {
 _KINDS = {word: kind for kind, words in _SPELLINGS.items() for word in words.split("|")}
 
 _TAG = re.compile(r"(?ms)^[ \t]*@(\w+)\b(.*?)(?=^[ \t]*(?:@\w|$)|\Z)")
+_SEPARATOR = re.compile(r"^(?:[ :]|-(?!\d))+")
 _BRACED = r"(?:\{(?P<type>(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\} ?)?"
 _BRACKETED = r"(?:\[(?P<type>[^\]]*)\] ?)?"
 # For each language, what follows a parameter's tag, and what follows any other.
@@ -40,6 +41,9 @@ _HEADED: dict[Convention, re.Pattern[str]] = {
     ),
     "google": re.compile(r"(?m)^([ \t]*)(\w+):[ \t]*\n+((?:\1[ \t]+\S.*\n?)+)"),
 }
+_PREAMBLE = re.compile(
+    r"(?i)^(?:\(?optional\)?[.:,]|\(optional\)|returns?\b(?! (?:type|value|code))|thrown\b)\s*"
+)
 
 
 def sections(function: Function) -> tuple[Convention | None, list[Entry]]:
@@ -63,7 +67,7 @@ def _tags(doc: str, language: str) -> Iterator[Entry]:
         if kind and (head := re.match(_TAG_HEADS[language][not named], body)):
             stated = head.groupdict().get("type") or ""
             name = head["name"] if named else stated if kind == "raise" else ""
-            yield Entry(kind, name, stated, body[head.end() :].lstrip(" -:"))
+            yield Entry(kind, name, stated, _SEPARATOR.sub("", body[head.end() :]))
 
 
 def _sphinx(doc: str) -> Iterator[Entry]:
@@ -107,10 +111,7 @@ def described(function: Function) -> list[Entry]:
     """Return the entries that have a usable description, each cut to its first sentence."""
     entries = []
     for entry in sections(function)[1]:
-        text = re.sub(
-            r"(?i)^(?:\(?optional\)?[.:,]|\(optional\)|returns?\b|thrown\b)\s*", "", entry.text
-        )
-        text = first_sentence(function._replace(doc=text))
+        text = first_sentence(function._replace(doc=_PREAMBLE.sub("", entry.text)))
         if is_prose(text, 2, 18) and ":" not in text and entry.name.strip("*<>") in function.code:
             entries.append(entry._replace(text=text))
     return entries

@@ -22,11 +22,13 @@ _OTHER_SCOPES = _FUNCTIONS | {
     *("lambda", "lambda_expression", "anonymous_function", "anonymous_class"),
     *("class_definition", "class_body"),
 }
-_ITERATOR = re.compile(r"[\w.]*(?:Iterator|Iterable|Generator)\[((?:[^\[\],]|\[.*\])+?)(?:,.*)?\]")
+_ITERATOR = re.compile(
+    r"[\w.]*\b(?:Async)?(?:Iterator|Iterable|Generator)(?:\[((?:[^\[\],]|\[.*\])+?)(?:,.*)?\])?"
+)
 
 
 class _UnstatedError(Exception):
-    """The function has a parameter whose name its own code does not give."""
+    """The code does not name a parameter or an exception, or belies its stated result."""
 
 
 def signature(function: Function) -> list[Entry] | None:
@@ -96,18 +98,18 @@ class _Tree:
 
 
 def _python(tree: _Tree, function: Function) -> Iterator[Entry]:
-    if any(name.endswith("property") for name in function.decorators):
-        return  # A property is documented like an attribute.
+    if function.is_property:
+        return
+    if any(_is_masked(tree, kind) for kind in ("raise_statement", "return_statement", "yield")):
+        raise _UnstatedError
     bound = bool(function.scope) and "staticmethod" not in function.decorators
     for position, node in enumerate(tree.parameters):
         name = re.match(r"\**\w+", tree.text(node))
-        if name and not (bound and position == 0 and "*" not in name[0]):
-            yield Entry("param", name[0], tree.field(node, "type").strip("\"'"))
-    stated = tree.field(tree.node, "return_type").strip("\"'")
+        if name and name[0].strip("*_") and not (bound and position == 0 and "*" not in name[0]):
+            yield Entry("param", name[0], _python_type(tree.field(node, "type")))
+    stated = _python_type(tree.field(tree.node, "return_type"))
     if tree.find("yield"):
-        item = _ITERATOR.fullmatch(stated)
-        if any(map(code_children, tree.find("yield"))):
-            yield Entry("yield", type=item[1] if item else "")
+        yield from _python_yielded(tree, stated)
         stated = ""
     if stated not in ("None", "NoReturn", "Never") and (stated or tree.returns_value()):
         yield Entry("return", type=stated)
@@ -115,16 +117,43 @@ def _python(tree: _Tree, function: Function) -> Iterator[Entry]:
         yield from (Entry("raise", name) for name in _python_raised(tree, node))
 
 
+def _python_yielded(tree: _Tree, stated: str) -> Iterator[Entry]:
+    nodes, iterator = tree.find("yield"), _ITERATOR.fullmatch(stated)
+    item = (iterator and iterator[1]) or ""
+    # Yields alone cannot describe a coroutine, a union of iterators, or a generator's result.
+    gives = any(node.parent and node.parent.type == "expression_statement" for node in nodes)
+    if not gives or (stated and (not iterator or "] | " in stated or tree.returns_value())):
+        raise _UnstatedError
+    if item != "None" and (stated or any(map(code_children, nodes))):
+        yield Entry("yield", type=item)
+
+
+def _python_type(stated: str) -> str:
+    """Return a type without the quotes of its forward references."""
+    stated = stated[1:-1].strip() if re.fullmatch(r"\([^(),]*\)", stated) else stated
+    has_values = re.search(r"\b(?:Literal|Annotated)\[", stated)
+    return stated.strip("\"'") if has_values else re.sub(r"[\"']", "", stated)
+
+
+def _is_masked(tree: _Tree, kind: str) -> bool:
+    """Tell whether pydoclint would miss a statement, on meeting a nested function's first."""
+    own = tree.find(kind)
+    depth = min((node.start_point.column for node in own), default=0)
+    inner = (_Tree(tree.syntax, node) for node in tree.find("function_definition"))
+    return any(node.start_point.column <= depth for each in inner for node in each.find(kind))
+
+
 def _python_raised(tree: _Tree, statement: Node) -> list[str]:
     raised = tree.text(next(iter(code_children(statement)), None)).partition("(")[0]
-    if raised.rpartition(".")[2].lstrip("_")[:1].isupper():
-        return [raised]
+    if named := re.match(r"(?:\w+\.)*_*[A-Z]\w*", raised):
+        return [named[0]]
     for handler, _ in tree.ancestors(statement):
         if handler.type == "except_clause":
             caught, _, alias = tree.field(handler, "value").partition(" as ")
-            names = re.findall(r"[\w.]*\b[A-Z]\w*", caught)
-            return names if raised in ("", alias) else []
-    return []
+            if raised in ("", alias) and (names := re.findall(r"[\w.]+", caught)):
+                return names
+            break
+    raise _UnstatedError
 
 
 def _java(tree: _Tree, function: Function) -> Iterator[Entry]:
@@ -184,7 +213,10 @@ def _php(tree: _Tree, function: Function) -> Iterator[Entry]:
         name = dots + tree.field(parameter, "name").lstrip("& ")
         yield Entry("param", name, _php_type(tree.field(parameter, "type")))
     stated = _php_type(tree.field(tree.node, "return_type"))
-    if tree.body and not (stated or tree.returns_value() or tree.find("yield_expression")):
+    gives_nothing = tree.body and not (tree.returns_value() or tree.find("yield_expression"))
+    if gives_nothing and stated not in ("", "void", "mixed"):
+        raise _UnstatedError
+    if gives_nothing and not stated:
         # An empty or throwing body stands for one that a subclass may return a value from.
         stub = not tree.find("expression_statement", "echo_statement") or tree.find(
             "throw_expression"

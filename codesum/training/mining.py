@@ -62,7 +62,7 @@ class Deduplicator:
 
     def is_new(self, pair: Pair) -> bool:
         """Tell whether a pair adds anything to those already seen."""
-        code = hash("".join(pair.function.code.split()))
+        code = hash(pair.function.ink)
         summary, name = hash(pair.summary.lower()), hash(pair.function.name)
         # Overloads and sibling classes rightly share a summary, so one repeat is kept.
         pasted = self._owners.setdefault(summary, name) != name or self._uses[summary] >= 2

@@ -15,7 +15,7 @@ from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
 from codesum.languages.outline import bare_function
-from codesum.languages.sentences import first_sentence
+from codesum.languages.sentences import as_sentence, first_sentence
 from codesum.languages.source import MAX_BYTES
 from codesum.retrieval.prototypes import Pair
 from codesum.sections.reading import descriptions_of
@@ -117,7 +117,8 @@ def pair_of(row: Row) -> Pair:
     function = function_of(row)
     tokens = row.get("docstring_tokens")
     doc = _text(row, "docstring", required=not tokens)
-    summary = first_sentence(function._replace(doc=doc))
+    mined = row.keys() >= {"name", "scope", "descriptions"} and "\n" not in doc
+    summary = as_sentence(doc) if mined else first_sentence(function._replace(doc=doc))
     if not summary and isinstance(tokens, list):
         summary = first_sentence(function._replace(doc=" ".join(map(str, tokens))))
     if not summary:

@@ -58,3 +58,8 @@ def test_gofmt_leaves_the_result_alone():
     assert toolchain_accepts(
         "p.go", annotated(".go", before, "A ``quotes'' +build Deprecated: " * 6)
     )
+
+
+def test_a_lettered_list_is_no_licence():
+    doc = "// F stops when\n// (b) it fails, or\n// (c) the context ends.\n"
+    assert missing(".go", f"package p\n\n{doc}func F() {{}}\n") == []
