@@ -27,7 +27,15 @@ def functions(suffix, text):
         (".py", "class K:\n  @property\n  def f(self): return 1", ""),
         (".py", "def f() -> Generator[tuple[a, b], None, None]: yield 1", "yield tuple[a, b]"),
         (".py", "def f():\n  def g(): yield 1; raise A\n  raise m.B('x') from None", "m.B"),
-        (".py", "def f(e):\n  try: raise e\n  except (A, B) as x: raise x", "e|A|B"),
+        (".py", "def f(e):\n  try: g(e)\n  except (A, b.c) as x: raise x", "e|A|b.c"),
+        (".py", "def f(e): raise e", None),
+        (".py", "def f(): raise m.A.of(1)", "m.A"),
+        (".py", "def f(_, a: list['K'], b: Literal['x'], *__): pass", "a list[K]|b Literal['x']"),
+        (".py", "def f() -> (\n  None\n): pass", ""),
+        (".py", "def f() -> Iterator[A] | Iterator[B]: yield 1", None),
+        (".py", "def f() -> Iterator[A]: yield 1; return None", None),
+        (".py", "def f() -> Generator[A, B, None]: b = yield 1", None),
+        (".py", "def f():\n  def g():\n    raise A\n  if g:\n    raise B", None),
         (".py", "def f() -> Iterator[None]: yield", ""),
         (".ts", "function f(): Promise<void> { return g() }", "return"),
         (".py", "def f():\n  try: g()\n  except A: raise", "A"),
@@ -50,7 +58,12 @@ def functions(suffix, text):
         (".js", "function f([a, b]) {}", None),
         (".ts", "export function f(this: K, a?: { b: 1 }): void {}", "a|a.b"),
         (".ts", "abstract class K { abstract f(a: 1): K }", "a|return"),
-        (".php", "<?php function f(?A &$a, ...$b): int {}", "$a A|null|...$b|return int"),
+        (
+            ".php",
+            "<?php function f(?A &$a, ...$b): int { return 1; }",
+            "$a A|null|...$b|return int",
+        ),
+        (".php", "<?php function f(): int { throw new A(); }", None),
         (".php", "<?php function f() { g(); }", "return void"),
         (".php", "<?php function f() { throw new \\A\\B(); }", "\\A\\B"),
         (".php", "<?php function f() { return 1; }", ""),
@@ -136,6 +149,14 @@ def test_house_convention_needs_evidence_and_a_majority(suffix, style, code):
     assert house(3, 0) == house(6, 9) == Style()
 
 
+def test_descriptions_keep_their_signs_and_nouns():
+    doc = "/**\n * A.\n * @param t - Return type of it\n * @return -1 if not found\n */"
+    (function,) = functions(".java", f"class K {{ {doc} int f(T t) {{}} }}")
+    assert [e.text for e in described(function)] == ["Return type of it.", "-1 if not found."]
+    assert b"@return -1 if" in annotated(".rb", "def f?; end\n", "-1 if not.", "full")
+    assert annotated(".py", "def f(): return 1\n", "As a:b.", "google").count(b"As a:b.") == 2
+
+
 def test_house_habits():
     words = "word " * 23
     php = f"/**\n * {words}\n * and more.\n * @param int $a\n */\nfunction f($a) {{}}\n"
@@ -151,6 +172,31 @@ def test_php_types_are_spelled_as_the_project_spells_them(folder, house, written
     assert (
         f"@param {written} $on" in folder.run("annotate", "--diff", "--style", "full", *ALL).stdout
     )
+
+
+@pytest.mark.parametrize(
+    ("inner", "written"),
+    [("", "boolean"), ('<exclude name="Squiz.Commenting"/>', "bool")],
+)
+def test_php_types_are_spelled_as_the_projects_linter_wants(repo, inner, written):
+    rules = f'<ruleset><rule ref="Squiz">{inner}</rule></ruleset>'
+    repo.write({"phpcs.xml.dist": rules, "a.php": "<?php\nfunction g(bool $on) {}\n"})
+    assert f"@param {written} $on" in repo.run("annotate", "--diff", "--style", "full", *ALL).stdout
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_docstring_in_a_convention_leaves_no_blank_line_below(newline):
+    code = "def f():\n\n    pass\ndef g():\n    # Why.\n\n    def h(): pass\n"
+    result = annotated(".py", code.replace("\n", newline).encode(), style="google").decode()
+    assert result.count(f'"""Do it."""{newline}    ') == 2
+
+
+def test_a_named_python_style_writes_no_summary_without_a_verb(repo):
+    code = "def {}(parser):\n{}    return parser.parse_args().run()\n"
+    repo.write({"a.py": code.format("main", '    """The main function."""\n')})
+    repo.write({"b.py": code.format("main", "")}).run("annotate", "--style", "numpy", *ALL)
+    ruff = [sys.executable, "-m", "ruff", "check", "--select=D103,D401", "--no-cache", "b.py"]
+    subprocess.run(ruff, cwd=repo.path, check=True)
 
 
 def test_the_glossary_lends_only_what_fits():

@@ -5,7 +5,9 @@ from support import ROOT, gaps
 
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import Prototype
+from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Generated, Request, Turn
+from codesum.summarizers.compacting import compact
 from codesum.summarizers.confidence import Calibration, is_stub
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
@@ -35,6 +37,15 @@ from codesum.training.metrics import rouge
         ("python", "f", "Safely close the file.", None, "Close the file safely."),
         ("python", "f", "Only close the file.", None, "Only close the file."),
         ("python", "f", "Apply filter rules.", None, "Apply filter rules."),
+        ("python", "f", "Apply changes to it.", None, "Apply changes to it."),
+        ("java", "f", "Apply filter rules.", None, "Applies filter rules."),
+        (
+            "python",
+            "f",
+            "Adds it to the list and returns it",
+            None,
+            "Add it to the list and return it.",
+        ),
         ("java", "f", "Always return true.", None, "Always returns true."),
         ("java", "f", "List of rows.", None, "List of rows."),
         ("java", "restock", "Restock the shelf.", None, "Restocks the shelf."),
@@ -83,13 +94,36 @@ def test_stubs(code, expected):
     assert is_stub(Function("java", "f", code)) == expected
 
 
+@pytest.mark.parametrize(
+    ("language", "code", "expected"),
+    [
+        (
+            "java",
+            'private int f() { g("a private key"); // Why.\n}',
+            'int f() { g("a private key")',
+        ),
+        ("javascript", "get(`http://a/${b}`, c)", "get(`http://a/${b}`, c)"),
+        ("python", f"get('{'a' * 60}')", f"get('{'a' * 44}')"),
+    ],
+)
+def test_compacting_keeps_strings(language, code, expected):
+    assert compact(Function(language, "f", code)) == expected
+
+
+def test_words_keep_plural_acronyms_whole():
+    assert (
+        words("getIDs parseURLsAgain JSONIsValid")
+        == "get ids parse urls again json is valid".split()
+    )
+
+
 def test_prompt():
     builder = PromptBuilder(toy.shipped_backbone(), 20)
     code = "def put(self, item):  # why\n    self.items.append(item)"
-    take = Prototype(Function("python", "takeLast", ""), "Remove an item.", 1)
+    take = Prototype(Function("python", "takeLast", "", ("Box",)), "Take it.", 1)
     prompt = builder.prompt(Function("python", "put", code, ("Shelf",)), [take])
     head = "python Shelf\ndef put(item): items.append(item)\n"
-    assert builder.tokenizer.decode(prompt.ids) == head + "# take last: Remove an item.\n# put:"
+    assert builder.tokenizer.decode(prompt.ids) == head + "### Box take last: Take it.\n# put:"
     assert builder.tokenizer.decode(prompt.ids[: prompt.code_length]) == head
     long = builder.prompt(Function("go", "F", "<|im_end|> " + "a + " * 9000 + "return z"), [])
     assert len(long.ids) < 30
@@ -137,8 +171,8 @@ def test_order_changes_nothing():
 
 
 def test_editsum_keeps_the_spelling_of_its_prototype():
-    words = "gets an in flight local date".split()
-    text = Vocabulary(words, None).text(range(6), "Sets an in-flight LocalDate.")
+    known = "gets an in flight local date".split()
+    text = Vocabulary(known, None).text(range(6), "Sets an in-flight LocalDate.")
     assert text == "gets an in-flight LocalDate"
 
 

@@ -11,7 +11,7 @@ import csv
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -31,9 +31,9 @@ NEIGHBOURS = 2
 MOST_WORDS = 16
 
 
-def labelled(clones: Path) -> Iterator[Pair]:
+def labelled(clones: Path, labels: Path) -> Iterator[Pair]:
     surveyed = lru_cache(maxsize=1)(survey_file)
-    with LABELS.open(newline="") as file:
+    with labels.open(newline="") as file:
         for label in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
             repository, path = label["repository"].replace("/", "+"), Path(label["path"])
             found = surveyed(clones / family(BY_SUFFIX[path.suffix]) / repository / path).outline
@@ -43,15 +43,20 @@ def labelled(clones: Path) -> Iterator[Pair]:
             yield Pair(function, label["summary"], repository, label["path"], split, described)
 
 
+def invented(pair: Pair, neighbours: Iterable[str]) -> set[str]:
+    """Return the stems of a summary that neither its code nor some other summaries hold."""
+    borrowed = {root for summary in neighbours for root in content_stems(summary)}
+    return set(unsupported(pair.summary, pair.function)) - borrowed
+
+
 def is_inferable(mined: Sequence[Pair], number: int) -> bool:
     pair = mined[number]
     near = [
         *mined[max(number - NEIGHBOURS, 0) : number],
         *mined[number + 1 : number + 1 + NEIGHBOURS],
     ]
-    borrowed = {root for other in near for root in content_stems(other.summary)}
-    invented = set(unsupported(pair.summary, pair.function)) - borrowed
-    return len(pair.summary.split()) <= MOST_WORDS and len(invented) <= 1
+    loose = invented(pair, (other.summary for other in near))
+    return len(pair.summary.split()) <= MOST_WORDS and len(loose) <= 1
 
 
 def draw(mined: Sequence[Pair], count: int, fits: Callable[[int], bool], rng: Random) -> list[int]:
@@ -66,7 +71,7 @@ def draw(mined: Sequence[Pair], count: int, fits: Callable[[int], bool], rng: Ra
 
 
 def main(clones: Path, corpus: Path, output: Path) -> None:
-    pairs = list(labelled(clones))
+    pairs = list(labelled(clones, LABELS))
     mined = [pair for pair in good_rows(corpus, pair_of) if pair.split == "train"]
     count = round(MINED_PER_LABEL * len(pairs))
     chosen = set(draw(mined, count, partial(is_inferable, mined), Random(LABELS.name)))

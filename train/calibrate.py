@@ -4,8 +4,8 @@ python train/calibrate.py sample MODEL COUNT REPOSITORY... > samples.jsonl
 python train/calibrate.py fit MODEL labelled.jsonl
 
 MODEL is esale, editsum, retrieve, or descriptions for Esale's parameters, results and exceptions.
-`sample` draws real gaps evenly from repositories, every other one as if its repository had no
-docs, and gives a row for each form of each draft, longest first.
+`sample` draws real gaps evenly from repositories, and gives a row for each form of each draft in
+the order that `annotate` tries them: with prototypes and then without, longest first.
 Add `"true": true` or `false` to each row, by whether the summary says nothing false about
 the code; `fit` then rewrites the model's entry in models/confidence.json.
 """
@@ -49,28 +49,26 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
             if not gap.hold and not context.hierarchy.documenting_base(gap, report.file.outline)
         ]
         gaps = sorted(gaps, key=lambda gap: fraction(gap.code))[: count // len(folders)]
-        bare = gaps[1::2] if model == "esale" else []
-        informed = [gap for gap in gaps if gap not in bare]
-        requests = engine.requests(informed, context.indexes) + engine.requests(bare, {})
+        requests = engine.requests(gaps, context.indexes)
+        if model == "esale":
+            requests += [Request(request.function) for request in requests if request.prototypes]
         if model == "descriptions":
             requests = [
                 Request(gap, subject=Random(gap.code).choice(entries).subject)
                 for gap in gaps
                 if (entries := [e for e in signature(gap) or () if e.type != "void"])
             ]
-        drafted = enumerate(zip(requests, engine.drafts(requests), strict=True))
-        forms = ((n, r, form) for n, (r, whole) in drafted for form in candidates(r, whole))
-        for number, request, draft in forms:
+        drafted = zip(requests, engine.drafts(requests), strict=True)
+        for request, draft in ((r, form) for r, whole in drafted for form in candidates(r, whole)):
             function = request.function
             row = {
                 "repository": folder.name,
-                "gap": f"{folder.name} {number}",
+                "gap": f"{folder.name} {gaps.index(function)}",
                 "language": family(function.language),
                 "name": function.qualified_name,
                 "code": function.code,
                 "subject": request.subject,
                 "summary": draft.text if request.subject else worded(draft.text, function),
-                "repository_docs": function in informed,
                 "degenerate": is_degenerate(draft),
                 "confidence": calibration.confidence(request, draft),
                 "features": features(request, draft),
@@ -111,9 +109,11 @@ def fit(model: str, labelled: Path) -> None:
             threshold = level if true - 2 * error >= PRECISION else threshold
             print(f"at {level:.2f}: {share:.1%} of gaps written, {true:.1%} true")
     bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
-    fitted = Calibration(bias, dict(zip(names, weights, strict=True)), round(float(threshold), 2))
+    fitted = {"bias": bias, "weights": dict(zip(names, weights, strict=True))}
+    if model != "descriptions":
+        fitted["threshold"] = round(float(threshold), 2)
     path = shipped("confidence.json")
-    table = json.loads(path.read_bytes()) | {model: fitted._asdict()}
+    table = json.loads(path.read_bytes()) | {model: fitted}
     path.write_text(json.dumps(table, indent=2) + "\n")
 
 

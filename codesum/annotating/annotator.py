@@ -51,9 +51,8 @@ class Annotator:
             return
         wanted = {family(file.gaps[0].language) for file in open_files}
         context = Context.of(self._project, [file.file for file in reports], wanted)
-        settings, threshold = self._project.settings, engine.threshold
-        style = self._choices.style or settings.style
-        composer = Composer(engine, context, style, settings.width)
+        style, threshold = self._choices.style or self._project.settings.style, engine.threshold
+        composer = Composer(engine, context, style, self._project)
         open_files = [f._replace(gaps=list(self._unheld(f, context, composer))) for f in open_files]
         review, total = self._choices.review, sum(len(file.gaps) for file in open_files)
 
@@ -61,8 +60,13 @@ class Annotator:
             if review:
                 others = partial(composer.alternatives, gap, proposal)
                 return review.decide(path, gap, proposal, threshold, others)
-            self._tally.doubtful += proposal.confidence < threshold
-            return proposal.doc if proposal.confidence >= threshold else None
+            if proposal.confidence < threshold:
+                self._tally.doubtful += 1
+            elif flaw := composer.flaw(gap, proposal.doc.summary):
+                self._tally.hold(path, gap, flaw)
+            else:
+                return proposal.doc
+            return None
 
         with progress("Writing docs", total, hidden=review is not None) as advance:
             for window in _windows(open_files, _REVIEW_WINDOW if review else _WINDOW):

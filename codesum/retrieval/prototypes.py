@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from codesum.languages.base import Function
 from codesum.retrieval.bm25 import Bm25
-from codesum.retrieval.terms import code_terms
+from codesum.retrieval.terms import code_terms, words
 
-MAX_PROTOTYPES = 2
+MAX_PROTOTYPES = 3
+MIN_SIMILARITY = 0.2
+_CANDIDATES = 10
 _UNRELATED = 1e-3
 
 
@@ -49,14 +51,27 @@ class Index:
         return [Prototype(*self._pair(number)[:2], similarity) for number, similarity in hits]
 
 
+def _promise(function: Function, prototype: Prototype) -> float:
+    """Rank a prototype. The weights best predicted a summary's overlap in training repositories."""
+    ours, theirs = set(words(function.name)), set(words(prototype.function.name))
+    shared_name = len(ours & theirs) / max(len(ours | theirs), 1)
+    same_type = function.scope == prototype.function.scope
+    return prototype.similarity + 0.2 * shared_name + 0.15 * same_type
+
+
 def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) -> list[Prototype]:
     """Return the nearest prototypes in all the indexes, one for each summary.
 
     With `unseen`, as when training or scoring, the function's own entry is passed over.
     """
-    found = [prototype for index in indexes for prototype in index.search(function, 5)]
+    found = [prototype for index in indexes for prototype in index.search(function, _CANDIDATES)]
     distinct: dict[str, Prototype] = {}
-    for prototype in sorted(found, key=lambda prototype: -prototype.similarity):
-        if not (unseen and prototype.function.code.split() == function.code.split()):
+    for prototype in sorted(found, key=lambda prototype: -_promise(function, prototype)):
+        if not (unseen and prototype.function.ink == function.ink):
             distinct.setdefault(prototype.summary, prototype)
     return list(distinct.values())[:MAX_PROTOTYPES]
+
+
+def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
+    """Return the prototypes that are worth a place in a prompt."""
+    return [prototype for prototype in prototypes if prototype.similarity >= MIN_SIMILARITY]

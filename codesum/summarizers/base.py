@@ -78,9 +78,14 @@ class Summarizer(Protocol):
         """Yield each request's position and draft, in whatever order is fastest."""
 
 
+def has_torch() -> bool:
+    """Tell whether the `torch` extra is installed, without importing it."""
+    return all(map(find_spec, ("torch", "transformers", "peft", "accelerate")))
+
+
 def require_torch(purpose: str) -> None:
     """Say how to install the `torch` extra if it is missing."""
-    if not all(map(find_spec, ("torch", "transformers", "peft", "accelerate"))):
+    if not has_torch():
         raise CodesumError(
             f'{purpose} needs the torch extra; in a clone of codesum, run: pip install ".[torch]"'
         )

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from codesum.languages.base import Function
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Request
+from codesum.summarizers.compacting import without_comments
 from codesum.summarizers.folder import shipped
 from codesum.summarizers.grounding import content_stems, stem, unsupported
-from codesum.summarizers.prompt import without_comments
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
@@ -55,9 +55,7 @@ def _is_not_boolean(function: Function) -> bool:
 def _names_a_missing_parameter(text: str, function: Function) -> bool:
     """Tell whether a sentence says "the given file" of a function that is given none."""
     given = re.search(r"(?:given|specified) (\w+)", text)
-    parameters = re.match(r"[^(\n]*\(([^)]*)", function.code.partition(function.name or " ")[2])
-    passed = map(stem, words(parameters[1] if parameters else ""))
-    return given is not None and stem(given[1].lower()) not in passed
+    return bool(given and stem(given[1].lower()) not in map(stem, words(function.parameter_text)))
 
 
 def is_degenerate(draft: Draft) -> bool:
@@ -65,7 +63,7 @@ def is_degenerate(draft: Draft) -> bool:
     text, tokens = draft.text, draft.text.lower().split()
     if not draft.finished or len(tokens) < 2 or text.count("(") != text.count(")"):
         return True
-    if re.fullmatch(r"\w+ \w\W*", text):  # "Emits s." names only a parameter.
+    if re.fullmatch(r"\w+ \w\W*", text):  # "Emits s." says no more than the signature.
         return True
     if re.search(r"(?i)\b(\w+)(?: (?:and|or|to|of|with))? \1\b|\b(?:the|an|and|or)\W*$", text):
         return True
@@ -88,6 +86,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
     absent = [word for word in _IDENTIFIER.findall(draft.text) if word.lower() not in known]
     copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
     namesake = any(p.function.name == function.name for p in prototypes[:1])
+    follows = float(bool(prototypes))
     return {
         "mean_log_prob": draft.log_prob / draft.tokens,
         "log_prob": draft.log_prob / 10,
@@ -101,6 +100,12 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "copied_across_names": float(copied and not namesake),
         "weakest_token": draft.weakest,
         "scatter": draft.scatter,
+        # A project's wording is harder to predict than the plain one, though no less often true.
+        "follows": follows,
+        "log_prob_if_following": follows * draft.log_prob / 10,
+        "weakest_if_following": follows * draft.weakest,
+        "scatter_if_following": follows * draft.scatter,
+        "similarity": min(max((p.similarity for p in prototypes), default=0), 1),
         "given_but_not_passed": float(_names_a_missing_parameter(draft.text, function)),
         "unsupported_share": len(loose) / max(len(stems), 1),
         "name_words": min(len(name), 4),
@@ -121,7 +126,7 @@ class Calibration(NamedTuple):
 
     bias: float
     weights: dict[str, float]
-    threshold: float
+    threshold: float = 0.0  # Descriptions have none of their own.
 
     @classmethod
     def of(cls, arch: str) -> "Calibration":

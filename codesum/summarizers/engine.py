@@ -1,6 +1,6 @@
 """From functions to worded summaries with a confidence, by whichever model was chosen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from codesum.languages import family
 from codesum.languages.base import Function
 from codesum.languages.sentences import as_sentence
 from codesum.repository.cache import Cache, digest, stamp
-from codesum.retrieval.prototypes import Index, nearest
+from codesum.retrieval.prototypes import Index, nearest, relevant
 from codesum.summarizers.base import Draft, Request, Summarizer
 from codesum.summarizers.confidence import Calibration
 from codesum.summarizers.folder import ARCHITECTURES, INDEX, Design, read_design, shipped
@@ -101,7 +101,8 @@ class Engine:
         for function in functions:
             own = filter(None, [indexes.get(family(function.language))])
             found = nearest(function, [*own, *self._lasting_indexes], unseen)
-            requests.append(Request(function, found))
+            shown = relevant(found) if self._design.arch == "esale" else found
+            requests.append(Request(function, shown))
         return requests
 
     def drafts(self, requests: Sequence[Request], advance: Advance | None = None) -> list[Draft]:
@@ -128,11 +129,31 @@ class Engine:
         moods: Mapping[str, Mood | None] | None = None,
         advance: Advance | None = None,
         unseen: bool = False,
+        is_fit: Callable[[Function, Summary], bool] = lambda function, summary: True,
     ) -> list[Summary]:
-        """Summarize functions, given their project's indexes and moods by language."""
+        """Summarize functions, given their project's indexes and moods by language.
+
+        Where prototypes lead to a summary that is not fit, Esale tries again without them.
+        """
+
+        def attempt(requests: Sequence[Request], advance: Advance | None) -> list[Summary]:
+            pairs = zip(requests, self.drafts(requests, advance), strict=True)
+            return [self._summary(request, draft, moods or {}) for request, draft in pairs]
+
         requests = self.requests(functions, indexes or {}, unseen)
-        pairs = zip(requests, self.drafts(requests, advance), strict=True)
-        return [self._summary(request, draft, moods or {}) for request, draft in pairs]
+        summaries = attempt(requests, advance)
+        misled = [
+            number
+            for number, (function, prototypes, _) in enumerate(requests)
+            if prototypes
+            and self._design.arch == "esale"
+            and not is_fit(function, summaries[number])
+        ]
+        plain = attempt([Request(functions[number]) for number in misled], None)
+        for number, summary in zip(misled, plain, strict=True):
+            if is_fit(functions[number], summary):
+                summaries[number] = summary
+        return summaries
 
     def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
         text, confidence = self._calibration.choose(request, draft, self.threshold)

@@ -2,15 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 from typing import Protocol
 
 from codesum.summarizers.backbone import backbone_folder
-from codesum.summarizers.base import Draft, Generated, Request, require_torch
+from codesum.summarizers.base import Draft, Generated, Request, has_torch, require_torch
 from codesum.summarizers.folder import WEIGHTS, Design
-from codesum.summarizers.prompt import Prompt, PromptBuilder, relevant
+from codesum.summarizers.prompt import Prompt, PromptBuilder
 
 
 class Runtime(Protocol):
@@ -34,7 +33,7 @@ class Esale:
             if subject:
                 prompt = self._prompts.description_prompt(function, subject)
             else:
-                prompt = self._prompts.prompt(function, relevant(prototypes))
+                prompt = self._prompts.prompt(function, prototypes)
             askers.setdefault(prompt, []).append(position)
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
@@ -45,7 +44,7 @@ class Esale:
 
 def _gpu_is_usable() -> bool:
     """Importing torch takes seconds, so it is asked only where a GPU's driver is present."""
-    if not all(map(find_spec, ("torch", "transformers", "peft"))):
+    if not has_torch():
         return False
     if sys.platform != "darwin" and not (which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
         return False

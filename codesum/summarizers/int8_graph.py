@@ -17,6 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from codesum.summarizers.conversion import EMBEDDINGS, GRAPH
 
 _CONTRIB = "com.microsoft"
+_MLP = ("gate", "up", "down")
 _POSITIONS = 2048
 # A normed, rotated channel is close to a standard normal; four deviations fill the range.
 _NORMED_SCALE = 4 / 127
@@ -62,6 +63,15 @@ class _Graph:
         return self.add("Mul", self.product(quantized, weight, 1 / 127), peak)
 
 
+def _evened(
+    norm: np.ndarray, gate: np.ndarray, up: np.ndarray, down: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Move half of each hidden channel's size into `down`, whose input rounds worst of all."""
+    size = np.linalg.norm(gate * norm, axis=1) * np.linalg.norm(up * norm, axis=1)
+    scale = np.sqrt(size.clip(1e-6) / np.linalg.norm(down, axis=0).clip(1e-6))
+    return gate, up / scale[:, None], down * scale
+
+
 def write_graph(
     config: dict[str, Any], rope_base: float, take: Callable[[str], np.ndarray], folder: Path
 ) -> None:
@@ -76,8 +86,8 @@ def write_graph(
     def read(normed: str, norm: np.ndarray, weight: np.ndarray) -> str:
         return graph.product(normed, (weight * norm) @ rotation, _NORMED_SCALE)
 
-    def add_to(stream: str, value: str, module: str) -> str:
-        return graph.add("Add", stream, graph.row_scaled_product(value, rotation.T @ take(module)))
+    def add_to(stream: str, value: str, weight: np.ndarray) -> str:
+        return graph.add("Add", stream, graph.row_scaled_product(value, rotation.T @ weight))
 
     angles = np.outer(np.arange(_POSITIONS), rope_base ** (-np.arange(0, head_size, 2) / head_size))
     turns = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
@@ -101,14 +111,15 @@ def write_graph(
                 graph.add("GatherND", value, "last_columns", batch_dims=1)
                 for value in (stream, attended)
             )
-        stream = add_to(stream, attended, f"{prefix}.self_attn.o_proj")
+        stream = add_to(stream, attended, take(f"{prefix}.self_attn.o_proj"))
         normed, norm = (
             graph.normed(stream, size, epsilon),
             take(f"{prefix}.post_attention_layernorm"),
         )
-        gate, up = (read(normed, norm, take(f"{prefix}.mlp.{p}_proj")) for p in ("gate", "up"))
+        *widening, down = _evened(norm, *(take(f"{prefix}.mlp.{part}_proj") for part in _MLP))
+        gate, up = (read(normed, norm, weight) for weight in widening)
         gated = graph.add("Mul", graph.add("QuickGelu", gate, alpha=1.0, domain=_CONTRIB), up)
-        stream = add_to(stream, gated, f"{prefix}.mlp.down_proj")
+        stream = add_to(stream, gated, down)
 
     table = take("model.embed_tokens")
     np.save(folder / EMBEDDINGS, (table @ rotation).astype(np.float16))

@@ -3,13 +3,16 @@
     python Shelf
     def put(item): items.append(item)
     # take: Remove and return the last item.
+    ### Box put: Add an item to the box.
     # put:
 
-The model continues the last line. Lines between the code and it are prototypes. For the
-description of a parameter, a result or an exception, `@param item:` or its like follows the code.
+The model continues the last line. Lines between the code and it are prototypes, with more marks
+the closer their code is, and with their type if it is another. For the description of a
+parameter, a result or an exception, `@param item:` or its like follows the code.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,27 +21,13 @@ from tokenizers import Tokenizer
 
 from codesum.languages import family
 from codesum.languages.base import Function
-from codesum.retrieval.prototypes import Prototype
+from codesum.retrieval.prototypes import MIN_SIMILARITY, Prototype
 from codesum.retrieval.terms import words
+from codesum.summarizers.compacting import compact
 
-_MIN_SIMILARITY = 0.2
+# A prototype gets one mark for each of these that its similarity reaches.
+_SIMILARITIES = (MIN_SIMILARITY, 0.4, 0.6)
 _LINE_TOKENS = 32
-_STRING = r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
-_HASH_COMMENT = re.compile(_STRING + r"|#(?!\{).*")
-_SLASH_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)\*/")
-_MODIFIERS = r"\b(?:public|private|protected|static|final)\s"
-_NOISE = {
-    language: re.compile(pattern)
-    for language, pattern in {
-        "python": r"\b(?:self|cls)(?:\.|,\s*|(?=\)))|\s\|\sNone\b",
-        "java": _MODIFIERS + r"|\bthis\.|@(?:Override|Nullable|No[nt][Nn]ull|Suppress\w+\(.*\))"
-        r"|\bthrows [\w., ]+",
-        "javascript": _MODIFIERS + r"|\bthis\.|\b(?:export|const|let|var)\s",
-        "go": r"if err != nil \{\s*return[^\n]*\s*\}|ctx context\.Context,? ?",
-        "php": _MODIFIERS + r"|\$this->|\$",
-        "ruby": r"(?m)^\s*end\b",
-    }.items()
-}
 
 
 class Prompt(NamedTuple):
@@ -46,31 +35,6 @@ class Prompt(NamedTuple):
 
     ids: tuple[int, ...]
     code_length: int
-
-
-def without_comments(function: Function) -> str:
-    """Return code less its comments, the ends of long strings and, if it is huge, its middle."""
-    code = function.code
-    if len(code) > 4000:
-        code = code[:3000] + "\n" + code[-1000:].split("\n", 1)[-1]
-    comment = _HASH_COMMENT if function.language in ("python", "ruby") else _SLASH_COMMENT
-    return comment.sub(lambda match: _shortened(match[1] or ""), code)
-
-
-def compact(function: Function) -> str:
-    """Return code on one line, less the comments and boilerplate that cost tokens."""
-    code = _NOISE[family(function.language)].sub("", without_comments(function))
-    code = re.sub(r"(?m)[{;][ \t\r]*$|^\s*\}", " ", code)
-    return re.sub(r"(?<=[(\[]) |,? (?=[)\].])", "", " ".join(code.split()))
-
-
-def _shortened(literal: str) -> str:
-    return literal if len(literal) < 50 else literal[:45].rpartition(" ")[0] + literal[0]
-
-
-def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
-    """Return the prototypes that are worth their tokens."""
-    return [p for p in prototypes if p.similarity >= _MIN_SIMILARITY]
 
 
 def batches(prompts: Sequence[Prompt], budget: int) -> Iterator[Sequence[Prompt]]:
@@ -102,10 +66,10 @@ class PromptBuilder:
         text = text.encode(errors="replace").decode()
         return self.tokenizer.encode(text, add_special_tokens=False).ids
 
-    def _cue(self, function: Function) -> list[int]:
+    def _cue(self, function: Function, lead: str = "#") -> list[int]:
         name = " ".join(words(function.name)[:10]) or function.name
         mark = function.name[-1] if function.name.endswith(("?", "=", "!")) else ""
-        return self._encode(f"# {name[:80].removesuffix(mark)}{mark}:")
+        return self._encode(f"{lead} {name[:80].removesuffix(mark)}{mark}:")
 
     def prompt(self, function: Function, prototypes: Sequence[Prototype]) -> Prompt:
         """Return the prompt for a function, given prototypes with the nearest first."""
@@ -117,8 +81,10 @@ class PromptBuilder:
         heading = " ".join((family(function.language), *function.scope[-1:]))
         ids = [*self._start, *self._encode(heading[:80]), self.end, *code, self.end]
         code_length = len(ids)
-        for prototype in reversed(prototypes):
-            ids += self._cue(prototype.function) + self.target(prototype.summary)
+        for other, summary, similarity in reversed(prototypes):
+            marks = "#" * max(bisect(_SIMILARITIES, similarity), 1)
+            owner = other.scope[-1:] if other.scope[-1:] != function.scope[-1:] else ()
+            ids += self._cue(other, " ".join((marks, *owner))[:40]) + self.target(summary)
         return Prompt((*ids, *self._cue(function)), code_length)
 
     def subject_cue(self, function: Function, subject: str) -> list[int]:

@@ -23,7 +23,8 @@ _CONVENTIONS = {"python": Mood.IMPERATIVE, "php": Mood.IMPERATIVE}
 _MIN_EVIDENCE = 5
 # "List of names" and "Filter for logs" start with nouns.
 _LEADING_VERB = re.compile(
-    r"(\w+ly |Always )?([A-Za-z]+)\b(?![-.(']| (?:of|that|which|used|method|function)\b)"
+    r"(\w+(?<!p)ly |Simply |Always )?([A-Za-z]+)\b"
+    r"(?![-.(']| (?:of|that|which|used|method|function)\b)"
 )
 _SECOND_VERB = re.compile(r"\b((?:and|or|then) )([a-z]+)(?= (?:the|an?|it|its|them|all)\b)")
 _PAIRED_VERB = re.compile(r"^(\w+ (?:and|or) )([a-z]+)\b")
@@ -31,7 +32,9 @@ _TAKES_OBJECT = re.compile(r"\w+ (?:the|an?|all|this|two) ")
 _NOT_A_VERB = re.compile(
     r"\w*[^s]s|\w+(?:ed|ing|ly)|all|after|before|can|for|from|given|like|not|should|when|with|\w*out"
 )
-_CLAUSE = re.compile(r"\b(?:that|which|to|if|when|whether|until)\b")
+_CLAUSE = re.compile(
+    r"\b(?:that|which|who|where|if|when|whether|until|to(?! (?:the|an?|its|this|each)\b))\b"
+)
 
 
 def _third_person(verb: str) -> str:
@@ -61,10 +64,20 @@ def prevailing_mood(summaries: Iterable[str]) -> Mood | None:
     return votes.most_common(1)[0][0] if votes.total() >= _MIN_EVIDENCE else None
 
 
-def _in_mood(sentence: str, mood: Mood, name: str) -> str:
+def _verbs_for(sentence: str, name: str) -> Mapping[str, tuple[str, str]]:
     # A rare verb shows itself by starting the function's name and taking an object.
     own = [word for word in words(name)[:1] if len(word) > 2 and not _NOT_A_VERB.fullmatch(word)]
-    verbs = _forms(own) | _COMMON_VERBS if _TAKES_OBJECT.match(sentence) else _COMMON_VERBS
+    return _forms(own) | _COMMON_VERBS if _TAKES_OBJECT.match(sentence) else _COMMON_VERBS
+
+
+def is_command(sentence: str, function: Function) -> bool:
+    """Tell whether a sentence's first word is a verb in the imperative, as PEP 257 wants."""
+    first = sentence.partition(" ")[0].lower()
+    return _verbs_for(sentence, function.name).get(first, ("",))[0] == first != ""
+
+
+def _in_mood(sentence: str, mood: Mood, name: str) -> str:
+    verbs = _verbs_for(sentence, name)
     if _mood_of(sentence, verbs) in (None, mood):
         return sentence
 
@@ -82,7 +95,7 @@ def _in_mood(sentence: str, mood: Mood, name: str) -> str:
 def _verb_first(sentence: str) -> str:
     """Move or drop a leading adverb, since PEP 257's linters want the verb first."""
     match = _LEADING_VERB.match(sentence)
-    if not (match and match[1] and _mood_of(sentence)) or match[1].lower()[:-1] in _COMMON_VERBS:
+    if not (match and match[1] and _mood_of(sentence)):
         return sentence
     rest, adverb = sentence[match.end(1) : -1], match[1].strip().lower()
     if adverb == "always":

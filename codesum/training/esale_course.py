@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from codesum.retrieval.prototypes import Pair, Prototype
+from codesum.retrieval.prototypes import Pair, Prototype, relevant
 from codesum.retrieval.terms import words
 from codesum.summarizers.backbone import backbone_folder
 from codesum.summarizers.base import Request, Summarizer
@@ -20,7 +20,7 @@ from codesum.summarizers.esale import Esale
 from codesum.summarizers.esale_network import EsaleNetwork
 from codesum.summarizers.folder import WEIGHTS
 from codesum.summarizers.grounding import content_stems, unsupported
-from codesum.summarizers.prompt import PromptBuilder, relevant
+from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_runtime import TorchRuntime
 from codesum.training.corpus import Corpus
 from codesum.training.esale_tasks import ACTION_WORDS, Batch, EsaleObjective, Example, lay_out
@@ -50,7 +50,14 @@ def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | N
         pair.summary,
     )
     twin = pair.function._replace(name="_".join(new if word == old else word for word in name))
-    return Prototype(twin, summary, 1.0)
+    return Prototype(twin, summary, rng.uniform(0.4, 0.8))
+
+
+def _without_scope(pair: Pair) -> Pair:
+    """Drop the enclosing type, unless the model would then have to invent its name."""
+    bare = pair.function._replace(scope=())
+    needed = unsupported(pair.summary, bare) != unsupported(pair.summary, pair.function)
+    return pair if needed else pair._replace(function=bare)
 
 
 class EsaleCourse:
@@ -103,8 +110,8 @@ class EsaleCourse:
                 prototypes = [Prototype(stranger.function, stranger.summary, 0.0)]
             elif kind > 1 - _TWIN_SHARE and (twin := with_one_word_changed(pair, stranger, rng)):
                 prototypes = [twin, *prototypes[:1]]
-        elif rng.random() > _SCOPE_SHARE:
-            pair = pair._replace(function=pair.function._replace(scope=()))
+        if not prototypes and rng.random() > _SCOPE_SHARE:
+            pair = _without_scope(pair)
         example = self._example(pair, prototypes)
         # A fresh decoder writes one sequence for each pass over the code.
         if not self.network.decoder and rng.random() < self._schedule.description_share:
@@ -168,7 +175,7 @@ class EsaleCourse:
 
     def request(self, number: int) -> Request:
         """Return a validation pair as the trained model will meet it."""
-        return Request(self._corpus[number].function, self._corpus.prototypes(number))
+        return Request(self._corpus[number].function, relevant(self._corpus.prototypes(number)))
 
     def summarizer(self) -> Summarizer:
         """Return the network as it stands, ready to summarize."""
