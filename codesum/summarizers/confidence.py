@@ -15,6 +15,7 @@ from codesum.summarizers.grounding import content_stems, stem, unsupported
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
+_IDLE = re.compile(r"(?i)\bdo(?:es)? nothing|\bnot (?:supported|implemented)")
 # A signature alone, or a body that is empty, only throws or only returns nothing.
 _STUB = re.compile(
     r"[^{]*\)[^{}()=]*;|[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
@@ -86,6 +87,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
     absent = [word for word in _IDENTIFIER.findall(draft.text) if word.lower() not in known]
     copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
     namesake = any(p.function.name == function.name for p in prototypes[:1])
+    stub, idle = is_stub(function), bool(_IDLE.search(draft.text))
     follows = float(bool(prototypes))
     return {
         "mean_log_prob": draft.log_prob / draft.tokens,
@@ -100,7 +102,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "copied_across_names": float(copied and not namesake),
         "weakest_token": draft.weakest,
         "scatter": draft.scatter,
-        # A project's wording is harder to predict than the plain one, though no less often true.
+        # Probability says less about truth when there is a project's wording to follow.
         "follows": follows,
         "log_prob_if_following": follows * draft.log_prob / 10,
         "weakest_if_following": follows * draft.weakest,
@@ -111,7 +113,8 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "name_words": min(len(name), 4),
         "clauses": min(len(re.findall(r", | (?:and|or|if|when|that) ", draft.text)), 3),
         "shortened": float(draft.shortened),
-        "stub": float(is_stub(function)),
+        "stub": float(stub and not idle),
+        "idle_but_no_stub": float(idle and not stub),
         "yes_or_no_mismatch": float(
             bool(_YES_OR_NO.match(draft.text)) and _is_not_boolean(function)
         ),
