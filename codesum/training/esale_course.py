@@ -89,6 +89,8 @@ class EsaleCourse:
         if self.network.backbone.device.type == "cpu":
             # SDPA's CPU kernels take a third of a step; compiled plain attention takes far less.
             self.network.backbone.set_attn_implementation("eager")
+        # Splitting a layer's graph at gradient buckets gains nothing here, and can crash.
+        torch._dynamo.config.optimize_ddp = False
         for module in self.network.modules():
             if isinstance(module, GradientCheckpointingLayer):
                 module.compile(dynamic=True)
