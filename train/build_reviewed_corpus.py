@@ -1,6 +1,6 @@
-"""Build the corpus of one of Esale's last stages: reviewed drafts, and mined pairs with a twin.
+"""Build the corpus of Esale's last stage: reviewed drafts, and mined pairs with a twin.
 
-python train/build_reviewed_corpus.py CLONES_FOLDER corpus.jsonl train/reviews-1.tsv reviewed.jsonl
+python train/build_reviewed_corpus.py CLONES_FOLDER corpus.jsonl train/reviews.tsv reviewed.jsonl
 
 A review keeps the model's own sentence if it is true and otherwise corrects it in as few words as
 possible, so a token's probability comes to stand for its truth and not for a choice of wording.
@@ -36,7 +36,7 @@ def main(clones: Path, source: Path, reviews: Path, output: Path) -> None:
             summaries = [prototype.summary for prototype in found]
             return bool(found) and len(invented(mined[number], summaries)) <= MOST_INVENTED
 
-        twins = draw(mined, round(TWINS_PER_REVIEW * len(pairs)), has_twin, Random(reviews.name))
+        twins = draw(mined, round(TWINS_PER_REVIEW * len(pairs)), has_twin, Random(0))
     splits = dict.fromkeys(twins, "train") | dict.fromkeys(twins[:VALIDATION_TWINS], "valid")
     pairs += (pair._replace(split=splits.get(n, "context")) for n, pair in enumerate(mined))
     with output.open("w") as file:
