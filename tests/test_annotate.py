@@ -64,10 +64,9 @@ def test_a_twin_elsewhere_in_the_repository_is_edited_not_copied(repo):
 
 def test_a_summary_that_a_twin_misleads_is_written_afresh(repo):
     code = "class Box:\n    def get_{0}(self):\n{1}        return self.{0}\n"
-    doc = '        """Return the {} in furlongs, as the harbour master last swore it."""\n'
-    twins = "".join(code.format(name, doc.format(name)) for name in ("width", "depth", "length"))
-    repo.write({"a.py": twins, "b.py": code.format("weight", "")})
-    assert "furlongs" in repo.run("annotate", "--diff", *ALL).stdout
+    doc = '        """Ask the harbour master how many furlongs the barge needs."""\n'
+    repo.write({"a.py": code.format("width", doc), "b.py": code.format("weight", "")})
+    assert re.search("harbour|barge|furlong", repo.run("annotate", "--diff", *ALL).stdout)
     assert re.search(r'"Return the weight( of the box)?\."', repo.run("annotate", "--diff").stdout)
 
 

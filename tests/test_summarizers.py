@@ -63,7 +63,7 @@ def test_confidence_falls_with_each_sign_of_error():
     twin = Prototype(function._replace(name="close_client"), "Close the client.", 0.9)
 
     def confidence(text, log_prob=-2.0, finished=True):
-        draft = Draft(text, log_prob, 5, finished)
+        draft = Draft(text, log_prob, 5, finished, scatter=-log_prob / 20)
         return Calibration.of("esale").confidence(Request(function, [twin]), draft)
 
     right = confidence("Close the server.")

@@ -31,6 +31,7 @@ from codesum.training.mining import fraction
 PRECISION = 0.95
 RIDGE = 1.0
 FEWEST_WRITTEN = 20
+PROBABILITIES = ("mean_log_prob", "log_prob", "weakest_token")
 
 
 def sample(model: str, count: int, folders: list[Path]) -> None:
@@ -91,9 +92,15 @@ def fit(model: str, labelled: Path) -> None:
     rows = [
         row for row in map(json.loads, labelled.read_text().splitlines()) if not row["degenerate"]
     ]
-    names = list(rows[0]["features"])
-    inputs = np.array([[1, *(row["features"][name] for name in names)] for row in rows])
-    labels = np.array([row["true"] for row in rows], float)
+    names, labels = list(rows[0]["features"]), np.array([row["true"] for row in rows], float)
+    while True:
+        inputs = np.array([[1, *(row["features"][name] for name in names)] for row in rows])
+        weighted = zip(names, logistic(inputs, labels)[1:], strict=True)
+        # These overlap with others, so a fit can come to reward a less likely sentence.
+        perverse = [name for name, weight in weighted if name in PROBABILITIES and weight < 0]
+        if not perverse:
+            break
+        names.remove(perverse[0])
     # The threshold is chosen on each repository's scores from a fit that left it out.
     repositories, chances = np.array([row["repository"] for row in rows]), np.zeros(len(rows))
     for repository in set(repositories):

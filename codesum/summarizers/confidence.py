@@ -88,7 +88,8 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
     copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
     namesake = any(p.function.name == function.name for p in prototypes[:1])
     stub, idle = is_stub(function), bool(_IDLE.search(draft.text))
-    follows = float(bool(prototypes))
+    # Logarithms tell the very sure from the fairly sure, which is where the threshold lies.
+    surprise, scatter = math.log(0.02 - draft.log_prob), math.log(0.005 + max(draft.scatter, 0))
     return {
         "mean_log_prob": draft.log_prob / draft.tokens,
         "log_prob": draft.log_prob / 10,
@@ -102,11 +103,9 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "copied_across_names": float(copied and not namesake),
         "weakest_token": draft.weakest,
         "scatter": draft.scatter,
-        # Probability says less about truth when there is a project's wording to follow.
-        "follows": follows,
-        "log_prob_if_following": follows * draft.log_prob / 10,
-        "weakest_if_following": follows * draft.weakest,
-        "scatter_if_following": follows * draft.scatter,
+        "surprise": surprise,
+        "log_scatter": scatter,
+        "follows": float(bool(prototypes)),
         "similarity": min(max((p.similarity for p in prototypes), default=0), 1),
         "given_but_not_passed": float(_names_a_missing_parameter(draft.text, function)),
         "unsupported_share": len(loose) / max(len(stems), 1),
