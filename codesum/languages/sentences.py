@@ -34,7 +34,7 @@ _SENTENCE_END = re.compile(
     r"|[!?](?=\s[^a-z]|$)"
 )
 _QUOTED_TAG = re.compile(r"(?:(?<=[\s`]`)|(?<=@code ))<")
-_LEADING_NAME = r"(?:\(\))?(?: (?:function|method|func))?(?: ?[-:,] | )"
+_AFTER_NAME = re.compile(r"(?:\(\))?(?: (?:function|method|func))?(?: ?[-:,] | )")
 
 
 def first_sentence(function: Function) -> str:
@@ -54,8 +54,9 @@ def first_sentence(function: Function) -> str:
     text = html.unescape(text) if ";" in text else text
     if end := _SENTENCE_END.search(text):
         text = text[: end.end()]
-    if function.language == "go":
-        text = re.sub(f"^{re.escape(function.name)}{_LEADING_NAME}", "", text)
+    named = function.language == "go" and text.startswith(function.name)
+    if named and (lead := _AFTER_NAME.match(text, len(function.name))):
+        text = text[lead.end() :]
     text = re.sub(r"^(?:This|The) (?:method|function) (?!arguments|parameters)(?=\w+s )", "", text)
     return as_sentence(text)
 
