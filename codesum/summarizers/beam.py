@@ -1,7 +1,7 @@
 """Batched beam search, for every model and runtime. A width of one is greedy decoding."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from codesum.summarizers.base import Generated, Turn
 
@@ -9,6 +9,8 @@ from codesum.summarizers.base import Generated, Turn
 Choices = tuple[list[list[float]], list[list[int]]]
 # Given rows of the last step to continue and a token for each, returns their choices.
 Step = Callable[[list[int], list[int]], Choices]
+# Given the number of rows in use, returns the first choices of new examples that fit beside them.
+Admit = Callable[[int], Choices]
 # Even greedy decoding looks at this many choices, to learn where a sentence could have ended.
 MIN_CHOICES = 4
 _RIVAL_LOG_PROB = -3.0
@@ -16,10 +18,21 @@ _RIVAL_LOG_PROB = -3.0
 
 def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) -> list[Generated]:
     """Return each example's best text by mean log-probability, given its first choices."""
+    found = dict(rolling_search(first, step, lambda rows: ([], []), end, width, limit))
+    return [found[example] for example in sorted(found)]
+
+
+def rolling_search(
+    first: Choices, step: Step, admit: Admit, end: int, width: int, limit: int
+) -> Iterator[tuple[int, Generated]]:
+    """Yield each example's number and best text as it ends, while new ones take the free rows."""
     log_probs, tokens = first
-    live = [(example, Generated([], 0.0, False)) for example in range(len(tokens))]
-    done: list[list[Generated]] = [[] for _ in live]
-    while live:
+    live: list[tuple[int, Generated]] = []
+    done: list[list[Generated]] = []
+    while tokens:
+        while len(live) < len(tokens):
+            live.append((len(done), Generated([], 0.0, False)))
+            done.append([])
         options: dict[int, list[tuple[float, int, int]]] = {}
         for row, (example, text) in enumerate(live):
             options.setdefault(example, []).extend(
@@ -41,8 +54,13 @@ def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) ->
                 else:
                     live.append((example, text))
                     rows.append(row)
-        if live:
-            log_probs, tokens = step(rows, [text.ids[-1] for _, text in live])
-    for texts in done:
-        texts.sort(key=lambda text: (not text.finished, -text.log_prob / (len(text.ids) + 1)))
-    return [best._replace(others=others) for best, *others in done]
+            if not live or live[-1][0] != example:
+                best, *others = sorted(done[example], key=_rank)
+                yield example, best._replace(others=others)
+        going_on = step(rows, [text.ids[-1] for _, text in live]) if live else ([], [])
+        new = admit(len(live))
+        log_probs, tokens = going_on[0] + new[0], going_on[1] + new[1]
+
+
+def _rank(text: Generated) -> tuple[bool, float]:
+    return not text.finished, -text.log_prob / (len(text.ids) + 1)

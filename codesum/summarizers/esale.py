@@ -15,8 +15,8 @@ from codesum.summarizers.prompt import Prompt, PromptBuilder
 class Runtime(Protocol):
     """Runs the network."""
 
-    def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
-        """Continue prompts that come shortest first, in order."""
+    def generate(self, prompts: Sequence[Prompt]) -> Iterator[tuple[Prompt, Generated]]:
+        """Continue prompts that come shortest first, and yield each when it is done."""
 
 
 class Esale:
@@ -27,7 +27,7 @@ class Esale:
         self._runtime = runtime
 
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
-        """Yield each request's position and draft, shortest prompt first."""
+        """Yield each request's position and draft, as each is done."""
         askers: dict[Prompt, list[int]] = {}
         for position, (function, prototypes, subject) in enumerate(requests):
             if subject:
@@ -37,7 +37,7 @@ class Esale:
             askers.setdefault(prompt, []).append(position)
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
-        for prompt, generated in zip(ordered, self._runtime.generate(ordered), strict=True):
+        for prompt, generated in self._runtime.generate(ordered):
             draft = generated.draft(self._prompts.text)
             yield from ((position, draft) for position in askers[prompt])
 

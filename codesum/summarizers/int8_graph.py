@@ -56,11 +56,17 @@ class _Graph:
         )
 
     def row_scaled_product(self, value: str, weight: np.ndarray) -> str:
-        peak = self.add("ReduceMax", self.add("Abs", value), self.constant([-1]))
-        peak = self.add("Add", peak, self.constant(np.float32(1e-9)))
-        unit = self.add("Mul", value, self.add("Reciprocal", peak))
-        quantized = self.add("QuantizeLinear", unit, self.constant(np.float32(1 / 127)), self.zero)
-        return self.add("Mul", self.product(quantized, weight, 1 / 127), peak)
+        """Multiply rows that are each rounded to their own peak, in few passes over them."""
+        high, low = (
+            self.add(kind, value, self.constant([1]), keepdims=0)
+            for kind in ("ReduceMax", "ReduceMin")
+        )
+        peak = self.add("Max", high, self.add("Neg", low), self.constant(np.float32(1e-9)))
+        scales = self.add("Div", peak, self.constant(np.float32(127)))
+        zeros = self.add("Expand", self.zero, self.add("Shape", scales))
+        quantized = self.add("QuantizeLinear", value, scales, zeros, axis=0)
+        column = self.add("Unsqueeze", scales, self.constant([1]))
+        return self.add("Mul", self.product(quantized, weight, 1), column)
 
 
 def _evened(
@@ -95,9 +101,12 @@ def write_graph(
     for layer in range(layers):
         prefix, memory = f"model.layers.{layer}", (2 * layer, 2 * layer + 1)
         joined = np.concatenate([take(f"{prefix}.self_attn.{part}_proj") for part in "qkv"])
+        asking = read(
+            graph.normed(stream, size, epsilon), take(f"{prefix}.input_layernorm"), joined
+        )
         attended = graph.add(
             "GroupQueryAttention",
-            read(graph.normed(stream, size, epsilon), take(f"{prefix}.input_layernorm"), joined),
+            graph.add("Reshape", asking, "grid"),
             *("", "", *(f"past{n}" for n in memory), "last_positions", "longest", *turns),
             more=tuple(f"present{n}" for n in memory),
             domain=_CONTRIB,
@@ -105,11 +114,11 @@ def write_graph(
             kv_num_heads=key_heads,
             do_rotary=1,
         )
+        attended = graph.add("Reshape", attended, graph.constant([-1, size]))
         if layer == layers - 1:
             # From here on, only each row's last token is needed.
             stream, attended = (
-                graph.add("GatherND", value, "last_columns", batch_dims=1)
-                for value in (stream, attended)
+                graph.add("Gather", value, "last_tokens") for value in (stream, attended)
             )
         stream = add_to(stream, attended, take(f"{prefix}.self_attn.o_proj"))
         normed, norm = (
@@ -134,10 +143,11 @@ def write_graph(
 def _save(graph: _Graph, folder: Path, size: int, memories: int, memory_shape: list[Any]) -> None:
     declare, real = helper.make_tensor_value_info, TensorProto.FLOAT
     inputs = [
-        declare("embedded", real, ["rows", "columns", size]),
+        declare("embedded", real, ["read", size]),
+        declare("grid", TensorProto.INT64, [3]),
         declare("last_positions", TensorProto.INT32, ["rows"]),
         declare("longest", TensorProto.INT32, []),
-        declare("last_columns", TensorProto.INT64, ["rows", 1]),
+        declare("last_tokens", TensorProto.INT64, ["rows"]),
         declare("width", TensorProto.INT64, [1]),
         *(declare(f"past{n}", real, memory_shape) for n in range(memories)),
     ]

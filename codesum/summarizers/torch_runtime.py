@@ -41,7 +41,7 @@ class TorchRuntime:
         self._end = end
         self._budget = _TOKENS_PER_BATCH[network.backbone.device.type]
 
-    def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generated]:
+    def generate(self, prompts: Sequence[Prompt]) -> Iterator[tuple[Prompt, Generated]]:
         """Continue prompts that come shortest first, in order."""
         width = self._network.design.beam
         for batch in batches(prompts, self._budget // width):
@@ -54,4 +54,6 @@ class TorchRuntime:
             # Retrying outside the handler lets the failed batch's tensors be freed first.
             if generated is None:
                 self._budget = min(self._budget, len(batch) * len(batch[-1].ids) * width // 2)
-            yield from generated or self.generate(batch)
+                yield from self.generate(batch)
+            else:
+                yield from zip(batch, generated, strict=True)

@@ -1,0 +1,108 @@
+"""One core's batch, in which new prompts take the rows of finished ones.
+
+Every step reads all the weights however few its rows, so a batch that is left to drain is slow.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+
+import numpy as np
+
+from codesum.summarizers.base import Generated
+from codesum.summarizers.beam import Choices, rolling_search
+from codesum.summarizers.folder import Design
+from codesum.summarizers.prompt import Prompt
+
+# Reads token ids that bring each row to its length, updating the rows' memory in place.
+Run = Callable[[np.ndarray, np.ndarray, np.ndarray], Choices]
+# Tokens of attention memory for one batch; each takes 46 kB in the shipped model.
+_MEMORY_TOKENS = 4000
+# When prompts fill less than this of a row, the memory is cut anew into more and shorter rows.
+_LEAST_FILL = 0.6
+
+
+class RollingBatch:
+    """Takes groups of prompts, the longest first, from a supply that it shares with other cores."""
+
+    def __init__(
+        self,
+        run: Run,
+        token_shape: tuple[int, int, int],
+        design: Design,
+        waiting: Iterator[Sequence[Prompt]],
+    ) -> None:
+        self._run, self._token_shape, self._waiting = run, token_shape, waiting
+        self._width, self._limit = design.beam, design.summary_tokens
+        self._group: Sequence[Prompt] = ()
+        self._taken: list[Prompt] = []
+        self._slots: list[int] = []
+        self._lengths = np.empty(0, int)
+        self._buffer = self._memory = np.empty(0, np.float32)
+
+    def generate(self, end: int, most_rows: int) -> Iterator[tuple[Prompt, Generated]]:
+        """Yield each prompt that this batch takes, with its continuation."""
+        while group := self._next_group():
+            capacity = len(group[-1].ids) + self._limit + 1
+            rows = min(_MEMORY_TOKENS // capacity, most_rows)
+            self._cut_memory(max(rows, len(group) * self._width), capacity)
+            self._taken.clear()
+            for number, text in rolling_search(
+                self._admit(0), self._step, self._admit, end, self._width, self._limit
+            ):
+                yield self._taken[number], text
+
+    def _next_group(self) -> Sequence[Prompt]:
+        self._group = self._group or next(self._waiting, ())
+        return self._group
+
+    def _cut_memory(self, rows: int, capacity: int) -> None:
+        """Reuse one buffer, because fresh pages are slow."""
+        memories, heads, head_size = self._token_shape
+        shape = (memories, rows, heads, capacity, head_size)
+        if self._buffer.size < prod(shape):
+            size = max(rows * capacity, _MEMORY_TOKENS) * prod(self._token_shape)
+            self._buffer = np.zeros(size, np.float32)
+        self._memory = self._buffer[: prod(shape)].reshape(shape)
+
+    def _admit(self, used: int) -> Choices:
+        _, rows, _, capacity, _ = self._memory.shape
+        self._slots, self._lengths = self._slots[:used], self._lengths[:used]
+        first: Choices = ([], [])
+        while group := self._next_group():
+            start, sizes = len(self._slots), [len(prompt.ids) for prompt in group]
+            needed = used + (start - used + len(group)) * self._width
+            if needed > rows or sizes[-1] + self._limit + 1 < _LEAST_FILL * capacity:
+                break
+            ids = np.array([p.ids + (0,) * (sizes[-1] - len(p.ids)) for p in group])
+            memory = self._memory[:, start : start + len(group)]
+            log_probs, tokens = self._run(ids, np.array(sizes), memory)
+            first = first[0] + log_probs, first[1] + tokens
+            self._slots += range(start, start + len(group))
+            self._lengths = np.append(self._lengths, sizes)
+            self._taken += group
+            self._group = ()
+        return first
+
+    def _step(self, rows: list[int], tokens: list[int]) -> Choices:
+        lengths = self._lengths = self._lengths[rows] + 1
+        sources = [self._slots[row] for row in rows]
+        slots = self._slots = _gather(sources, self._memory, int(lengths.max()))
+        order = np.argsort(slots)
+        ids = np.array(tokens)[order, None]
+        log_probs, best = self._run(ids, lengths[order], self._memory[:, : len(rows)])
+        return [log_probs[slot] for slot in slots], [best[slot] for slot in slots]
+
+
+def _gather(sources: list[int], memory: np.ndarray, length: int) -> list[int]:
+    """Give each row its own slot among the first of the memory, copying as few as possible."""
+    staying = {source: row for row, source in enumerate(sources) if source < len(sources)}
+    free = (slot for slot in range(len(sources)) if slot not in staying)
+    slots = [
+        source if staying.get(source) == row else next(free) for row, source in enumerate(sources)
+    ]
+    for source, slot in zip(sources, slots, strict=True):
+        if slot != source:
+            # Layer by layer, since NumPy would take the interleaved whole for an overlap.
+            for layer in memory:
+                layer[slot, :, :length] = layer[source, :, :length]
+    return slots
