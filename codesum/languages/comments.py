@@ -9,7 +9,7 @@ from codesum.languages.base import Hold
 from codesum.languages.syntax import Comment, Finding, Syntax
 
 _LICENCE = re.compile(
-    r"^\W*(?:(?i:copyright):?\s+(?:\([cC]\)|©|\d|[A-Z])|©|\([cC]\) (?:\d|[A-Z]\w*,? [A-Z\d])"
+    r"^\W*(?:(?i:copyright):?\s+(?:\([cC]\)|©|\d|[A-Z])|©|\([cC]\) [A-Z\d]"
     r"|SPDX-License-Identifier|(?:Licensed|Released|Distributed) under|(?:The )?MIT Licen[cs]e)"
     r"|@(?:licen[cs]e|copyright)\b",
     re.MULTILINE,
@@ -21,6 +21,8 @@ SHARED_LINE = Hold("shares its line with other code, so a comment cannot stand a
 
 def is_licence(text: str) -> bool:
     """Tell whether a comment is a licence header rather than a function's doc."""
+    if "(b)" in text.lower():  # Then "(c)" is the next item of a list.
+        text = re.sub(r"(?m)^\W*\([cC]\)", "-", text)
     return bool(_LICENCE.search(text)) and not _SIGNATURE_TAG.search(text)
 
 

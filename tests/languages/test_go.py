@@ -61,5 +61,6 @@ def test_gofmt_leaves_the_result_alone():
 
 
 def test_a_lettered_list_is_no_licence():
-    doc = "// F stops when\n// (b) it fails, or\n// (c) the context ends.\n"
+    doc = "// F stops when\n// (b) it fails, or\n// (c) Close is called.\n"
     assert missing(".go", f"package p\n\n{doc}func F() {{}}\n") == []
+    assert missing(".go", "package p\n\n// (c) Initech.\nfunc F() {}\n") == ["F"]
