@@ -46,13 +46,13 @@ def summarizing(source: Path, scratch: Path) -> None:
     one, every = write_rows(scratch / "one", rows[:1]), write_rows(scratch / "every", rows)
     show("summarize, first ever run", timed(CODESUM, "summarize", "--no-cache", one))
     show("summarize, one function", timed(CODESUM, "summarize", "--no-cache", one, runs=3))
-    scored("summarize", timed(CODESUM, "summarize", every), rows)
+    scored("summarize", timed(CODESUM, "summarize", "--no-cache", every, runs=3), rows)
     timed(*BASELINES, "prepare", scratch)
     for runtime in RUNTIMES:
         some = rows[::6] if runtime == "plain-fp32" else rows
-        scored(
-            runtime, timed(*BASELINES, runtime, scratch, write_rows(scratch / "some", some)), some
-        )
+        command = (*BASELINES, runtime, scratch, write_rows(scratch / "some", some))
+        # The headline divides by this baseline, so it too is a median.
+        scored(runtime, timed(*command, runs=3 if runtime == "plain-bf16" else 1), some)
 
 
 def annotating(repository: Path, scratch: Path, in_parts: bool) -> None:
