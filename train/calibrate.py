@@ -43,6 +43,8 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
         selection = Selection([folder])
         reports = selection.reports(selection.projects()[0], for_editing=True)
         context = Context(report.file for report in reports)
+        if model in ("editsum", "retrieve") and not context.indexes:
+            continue
         gaps = [
             gap
             for report in reports
