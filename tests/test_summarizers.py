@@ -4,7 +4,7 @@ import toy
 from support import ROOT, gaps
 
 from codesum.languages.base import Function
-from codesum.retrieval.prototypes import Prototype
+from codesum.retrieval.prototypes import Index, Pair, Prototype, nearest
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Generated, Request, Turn
 from codesum.summarizers.compacting import compact
@@ -82,7 +82,7 @@ def test_confidence_falls_with_each_sign_of_error():
     [
         ("int size() {\n  // Later.\n  throw new Error();\n}", True),
         ("func F() W { return nil }", True),
-        ("boolean has(String a);", True),
+        ("boolean has(String a);", False),
         ("def f(self):\n    raise NotImplementedError", True),
         ("def f\nend", True),
         ("def f(a):\n    g(a)\n    raise E", False),
@@ -102,11 +102,13 @@ def test_stubs(code, expected):
             'private int f() { g("a private key"); // Why.\n}',
             'int f() { g("a private key")',
         ),
+        ("php", "public function f(): void\n{\n    // Later.\n}", "function f(): void {}"),
+        ("php", "public function f(): void;", "function f(): void"),
         ("javascript", "get(`http://a/${b}`, c)", "get(`http://a/${b}`, c)"),
         ("python", f"get('{'a' * 60}')", f"get('{'a' * 44}')"),
     ],
 )
-def test_compacting_keeps_strings(language, code, expected):
+def test_compacting_keeps_strings_and_empty_bodies(language, code, expected):
     assert compact(Function(language, "f", code)) == expected
 
 
@@ -123,12 +125,41 @@ def test_prompt():
     take = Prototype(Function("python", "takeLast", "", ("Box",)), "Take it.", 1)
     prompt = builder.prompt(Function("python", "put", code, ("Shelf",)), [take])
     head = "python Shelf\ndef put(item): items.append(item)\n"
-    assert builder.tokenizer.decode(prompt.ids) == head + "### Box take last: Take it.\n# put:"
+    assert builder.tokenizer.decode(prompt.ids) == head + "### Box take last: ~ Take it.\n# put:"
     assert builder.tokenizer.decode(prompt.ids[: prompt.code_length]) == head
     long = builder.prompt(Function("go", "F", "<|im_end|> " + "a + " * 9000 + "return z"), [])
     assert len(long.ids) < 30
     assert builder.tokenizer.token_to_id("<|im_end|>") not in long.ids
     assert "return z" in builder.tokenizer.decode(long.ids)
+
+
+def test_prompt_marks_what_a_prototype_owes_to_its_own_code():
+    builder = PromptBuilder(toy.shipped_backbone(), 72)
+    ours = Function("java", "open", "void open() { socket.bind(); }")
+    overload = ours._replace(code="void open(int port) { socket.bind(port); }")
+    prompt = builder.prompt(ours, [Prototype(overload, "Binds the socket to a free port.", 0.4)])
+    expected = "## open(int port): Binds the socket to a free ~ port.\n# open:"
+    assert builder.tokenizer.decode(prompt.ids[prompt.code_length :]) == expected
+
+
+def test_the_nearest_prototype_has_the_same_shape_of_code():
+    def pair(name, body, summary):
+        return Pair(Function("python", name, f"def {name}(self, key):\n    {body}"), summary)
+
+    pairs = [
+        pair("drop_size", "self.sizes.pop(key)", "Forget a size."),
+        pair("get_weight", "return float(self.weights[key])", "Return a weight."),
+    ]
+    gap = pair("get_size", "return float(self.sizes[key])", "").function
+    assert nearest(gap, [Index.of(pairs)])[0].summary == "Return a weight."
+
+
+def test_a_signature_is_never_said_to_do_nothing():
+    def confidence(code):
+        request = Request(Function("java", "close", code))
+        return Calibration.of("esale").confidence(request, Draft("Does nothing.", -0.1, 4))
+
+    assert confidence("void close();") == 0 < confidence("void close() {}")
 
 
 def test_beam_search_finds_what_greedy_misses():
@@ -168,6 +199,26 @@ def test_order_changes_nothing():
     functions = [Function("python", "f", row["code"]) for row in toy.rows()[::7]]
     engine = Engine(use_cache=False)
     assert engine.summarize(functions) == engine.summarize(functions[::-1])[::-1]
+
+
+@pytest.mark.parametrize("beam", [1, 2])
+def test_a_row_taken_over_in_a_full_batch_gives_the_same_draft(monkeypatch, beam):
+    files = sorted((ROOT / "examples/parcel").glob("*.*"))
+    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
+    engine = Engine(device="cpu", beam=beam, use_cache=False)
+    roomy = engine.drafts(requests)
+    monkeypatch.setattr("codesum.summarizers.rolling_batch._MEMORY_TOKENS", 400)
+    monkeypatch.setattr("codesum.summarizers.int8_runtime._READ_TOKENS", 1)
+    assert engine.drafts(requests) == roomy
+
+
+def test_a_failure_on_one_core_is_raised_and_does_not_hang(monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("codesum.summarizers.rolling_batch._gather", fail)
+    with pytest.raises(MemoryError):
+        Engine(device="cpu", use_cache=False).summarize([Function("go", "F", "func F() {}")])
 
 
 def test_editsum_keeps_the_spelling_of_its_prototype():

@@ -59,14 +59,19 @@ def is_inferable(mined: Sequence[Pair], number: int) -> bool:
     return len(pair.summary.split()) <= MOST_WORDS and len(loose) <= 1
 
 
-def draw(mined: Sequence[Pair], count: int, fits: Callable[[int], bool], rng: Random) -> list[int]:
+def draw(
+    mined: Sequence[Pair], split: str, count: int, fits: Callable[[int], bool], rng: Random
+) -> list[int]:
     """Draw pairs evenly from the languages, and from large repositories less than their share."""
-    sizes = Counter(pair.repository for pair in mined)
+    pool = {number: pair for number, pair in enumerate(mined) if pair.split == split}
+    sizes = Counter(pair.repository for pair in pool.values())
     totals: Counter[str] = Counter()
-    for pair in mined:
+    for pair in pool.values():
         totals[family(pair.function.language)] += sizes[pair.repository] ** -0.5
-    weights = [sizes[p.repository] ** -0.5 / totals[family(p.function.language)] for p in mined]
-    drawn = dict.fromkeys(rng.choices(range(len(mined)), weights, k=3 * count))
+    weights = [
+        sizes[p.repository] ** -0.5 / totals[family(p.function.language)] for p in pool.values()
+    ]
+    drawn = dict.fromkeys(rng.choices(list(pool), weights, k=3 * count))
     return list(islice(filter(fits, drawn), count))
 
 
@@ -74,7 +79,7 @@ def main(clones: Path, corpus: Path, output: Path) -> None:
     pairs = list(labelled(clones, LABELS))
     mined = [pair for pair in good_rows(corpus, pair_of) if pair.split == "train"]
     count = round(MINED_PER_LABEL * len(pairs))
-    chosen = set(draw(mined, count, partial(is_inferable, mined), Random(LABELS.name)))
+    chosen = set(draw(mined, "train", count, partial(is_inferable, mined), Random(LABELS.name)))
     pairs += (p if n in chosen else p._replace(split="context") for n, p in enumerate(mined))
     with output.open("w") as file:
         file.writelines(map(row_of, pairs))

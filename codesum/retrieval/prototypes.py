@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from codesum.languages.base import Function
 from codesum.retrieval.bm25 import Bm25
-from codesum.retrieval.terms import code_terms, words
+from codesum.retrieval.likeness import likeness
+from codesum.retrieval.terms import code_terms
 
-MAX_PROTOTYPES = 3
-MIN_SIMILARITY = 0.2
-_CANDIDATES = 10
+MAX_PROTOTYPES = 4
+MIN_SIMILARITY = 0.15
+_CANDIDATES = 20
 _UNRELATED = 1e-3
 
 
@@ -46,17 +47,10 @@ class Index:
         return cls(Bm25.of(code_terms(pair.function) for pair in pairs), pairs.__getitem__)
 
     def search(self, function: Function, limit: int) -> list[Prototype]:
-        """Return the nearest pairs, best first; with no term in common, the first of all."""
+        """Return the pairs that share most terms; with no term in common, the first of all."""
         hits = self._scorer.search(code_terms(function), limit) or [(0, _UNRELATED)]
-        return [Prototype(*self._pair(number)[:2], similarity) for number, similarity in hits]
-
-
-def _promise(function: Function, prototype: Prototype) -> float:
-    """Rank a prototype. The weights best predicted a summary's overlap in training repositories."""
-    ours, theirs = set(words(function.name)), set(words(prototype.function.name))
-    shared_name = len(ours & theirs) / max(len(ours | theirs), 1)
-    same_type = function.scope == prototype.function.scope
-    return prototype.similarity + 0.2 * shared_name + 0.15 * same_type
+        pairs = ((self._pair(number), score) for number, score in hits)
+        return [Prototype(*p[:2], likeness(function, p.function, score)) for p, score in pairs]
 
 
 def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) -> list[Prototype]:
@@ -66,10 +60,13 @@ def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) 
     """
     found = [prototype for index in indexes for prototype in index.search(function, _CANDIDATES)]
     distinct: dict[str, Prototype] = {}
-    for prototype in sorted(found, key=lambda prototype: -_promise(function, prototype)):
-        if not (unseen and prototype.function.ink == function.ink):
+    own = function.ink if unseen else None
+    for prototype in sorted(found, key=lambda prototype: -prototype.similarity):
+        if not (own and prototype.function.ink == own):
             distinct.setdefault(prototype.summary, prototype)
-    return list(distinct.values())[:MAX_PROTOTYPES]
+        if len(distinct) == MAX_PROTOTYPES:
+            break
+    return list(distinct.values())
 
 
 def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:

@@ -35,6 +35,8 @@ def without_comments(function: Function) -> str:
 def compact(function: Function) -> str:
     """Return code on one line, less the comments and boilerplate that cost tokens."""
     code = _NOISE[family(function.language)].sub(r"\1", without_comments(function))
+    # An empty body keeps its braces, or it would look like an interface's signature.
+    code = re.sub(r"\{\s+\}", "{}", code)
     code = re.sub(r"(?m)[{;][ \t\r]*$|^\s*\}", " ", code)
     return re.sub(r"(?<=[(\[]) |,? (?=[)\].])", "", " ".join(code.split()))
 

@@ -11,14 +11,17 @@ from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Request
 from codesum.summarizers.compacting import without_comments
 from codesum.summarizers.folder import shipped
-from codesum.summarizers.grounding import content_stems, stem, unsupported
+from codesum.summarizers.grounding import content_stems, left_behind, stem, unsupported
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
 _IDLE = re.compile(r"(?i)\bdo(?:es)? nothing|\bnot (?:supported|implemented)")
-# A signature alone, or a body that is empty, only throws or only returns nothing.
+_SIGNATURE = re.compile(r"[^{]*\)[^{}()=]*;")
+_GETS = re.compile(r"(?:Return|Get)s? ")
+_GETTER = re.compile(r"(?:\w+ )*get [\w$]+\(")
+# A body that is empty, only throws or only returns nothing.
 _STUB = re.compile(
-    r"[^{]*\)[^{}()=]*;|[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
+    r"[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
     r"|(?s:.*?)\bdef .*\s+(?:pass|\.\.\.|raise .*|nil)?\s*(?:end)?"
 )
 
@@ -45,6 +48,18 @@ def candidates(request: Request, draft: Draft) -> list[Draft]:
 def is_stub(function: Function) -> bool:
     """Tell whether a function does none of what its name promises."""
     return len(function.code) < 500 and bool(_STUB.fullmatch(without_comments(function)))
+
+
+def _is_signature(function: Function) -> bool:
+    return len(function.code) < 500 and bool(_SIGNATURE.fullmatch(without_comments(function)))
+
+
+def _mistakes_its_kind(text: str, function: Function) -> bool:
+    """Tell whether a summary has a getter act, or has a body that returns nothing return."""
+    if not _GETS.match(text):
+        return function.is_property or bool(_GETTER.match(function.code))
+    says_so = function.language == "ruby" or re.search(r"return|yield|=>", function.code)
+    return not (says_so or _is_signature(function))
 
 
 def _is_not_boolean(function: Function) -> bool:
@@ -83,6 +98,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
     borrowed = {root for prototype in prototypes for root in content_stems(prototype.summary)}
     # What sets a twin's name apart from this one is what must not be copied from its summary.
     theirs = {root for p in prototypes for root in content_stems(p.function.name)} - name
+    foreign = {root for p in prototypes for root in left_behind(p.summary, p.function, function)}
     known = " ".join((*function.scope, function.code)).lower()
     absent = [word for word in _IDENTIFIER.findall(draft.text) if word.lower() not in known]
     copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
@@ -96,6 +112,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "length": len(draft.text.split()) / 10,
         "invented_words": min(sum(root not in borrowed for root in loose), 4),
         "borrowed_words": min(sum(root in borrowed for root in loose), 4),
+        "left_behind": min(len(foreign.intersection(stems)), 2),
         "twin_words": min(len(theirs.intersection(stems)), 2),
         "absent_identifiers": min(len(absent), 2),
         "name_left_out": len(name.difference(stems)) / max(len(name), 1),
@@ -114,6 +131,8 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "shortened": float(draft.shortened),
         "stub": float(stub and not idle),
         "idle_but_no_stub": float(idle and not stub),
+        "signature": float(_is_signature(function)),
+        "wrong_kind": float(not subject and _mistakes_its_kind(draft.text, function)),
         "yes_or_no_mismatch": float(
             bool(_YES_OR_NO.match(draft.text)) and _is_not_boolean(function)
         ),
@@ -137,7 +156,8 @@ class Calibration(NamedTuple):
 
     def confidence(self, request: Request, draft: Draft) -> float:
         """Return a number from 0 to 1."""
-        if is_degenerate(draft):
+        # An interface's signature has no body to be idle.
+        if is_degenerate(draft) or (_IDLE.search(draft.text) and _is_signature(request.function)):
             return 0.0
         evidence = features(request, draft)
         odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())

@@ -2,13 +2,15 @@
 
     python Shelf
     def put(item): items.append(item)
-    # take: Remove and return the last item.
-    ### Box put: Add an item to the box.
+    # take: ~ Remove and return the last item.
+    ### Box put(item count): Add items to the ~ box.
     # put:
 
 The model continues the last line. Lines between the code and it are prototypes, with more marks
-the closer their code is, and with their type if it is another. For the description of a
-parameter, a result or an exception, `@param item:` or its like follows the code.
+the closer their code is, with their type if it is another, and with their parameters if only those
+tell them apart. The model never sees their code, so `~` marks each word that comes from code which
+this function lacks. For the description of a parameter, a result or an exception, `@param item:` or
+its like follows the code.
 """
 
 import re
@@ -24,9 +26,10 @@ from codesum.languages.base import Function
 from codesum.retrieval.prototypes import MIN_SIMILARITY, Prototype
 from codesum.retrieval.terms import words
 from codesum.summarizers.compacting import compact
+from codesum.summarizers.grounding import content_stems, left_behind
 
 # A prototype gets one mark for each of these that its similarity reaches.
-_SIMILARITIES = (MIN_SIMILARITY, 0.4, 0.6)
+_SIMILARITIES = (MIN_SIMILARITY, 0.3, 0.5)
 _LINE_TOKENS = 32
 
 
@@ -48,6 +51,10 @@ def batches(prompts: Sequence[Prompt], budget: int) -> Iterator[Sequence[Prompt]
         yield prompts[start:]
 
 
+def _parameter_words(function: Function) -> list[str]:
+    return list(dict.fromkeys(words(function.parameter_text)))
+
+
 class PromptBuilder:
     """Turns functions and summaries into a backbone's tokens, and back."""
 
@@ -66,10 +73,26 @@ class PromptBuilder:
         text = text.encode(errors="replace").decode()
         return self.tokenizer.encode(text, add_special_tokens=False).ids
 
-    def _cue(self, function: Function, lead: str = "#") -> list[int]:
+    def _cue(self, function: Function, lead: str = "#", tail: str = "") -> list[int]:
         name = " ".join(words(function.name)[:10]) or function.name
         mark = function.name[-1] if function.name.endswith(("?", "=", "!")) else ""
-        return self._encode(f"{lead} {name[:80].removesuffix(mark)}{mark}:")
+        return self._encode(f"{lead} {name[:80].removesuffix(mark)}{mark}{tail}:")
+
+    def _prototype_line(self, function: Function, prototype: Prototype) -> list[int]:
+        other, summary, similarity = prototype
+        marks = "#" * max(bisect(_SIMILARITIES, similarity), 1)
+        owner = other.scope[-1:] if other.scope[-1:] != function.scope[-1:] else ()
+        theirs = _parameter_words(other)
+        overload = other.name == function.name and theirs != _parameter_words(function)
+        tail = f"({' '.join(theirs[:6])[:60]})" if overload else ""
+        foreign = left_behind(summary, other, function)
+        marked = (
+            f"~ {word}" if foreign.intersection(content_stems(word)) else word
+            for word in summary.split()
+        )
+        return self._cue(other, " ".join((marks, *owner))[:40], tail) + self.target(
+            " ".join(marked)
+        )
 
     def prompt(self, function: Function, prototypes: Sequence[Prototype]) -> Prompt:
         """Return the prompt for a function, given prototypes with the nearest first."""
@@ -81,10 +104,8 @@ class PromptBuilder:
         heading = " ".join((family(function.language), *function.scope[-1:]))
         ids = [*self._start, *self._encode(heading[:80]), self.end, *code, self.end]
         code_length = len(ids)
-        for other, summary, similarity in reversed(prototypes):
-            marks = "#" * max(bisect(_SIMILARITIES, similarity), 1)
-            owner = other.scope[-1:] if other.scope[-1:] != function.scope[-1:] else ()
-            ids += self._cue(other, " ".join((marks, *owner))[:40]) + self.target(summary)
+        for prototype in reversed(prototypes):
+            ids += self._prototype_line(function, prototype)
         return Prompt((*ids, *self._cue(function)), code_length)
 
     def subject_cue(self, function: Function, subject: str) -> list[int]:

@@ -29,28 +29,32 @@ from codesum.training.recipe import Recipe
 from codesum.training.sampling import Sampler
 
 _MASK_TOKENS = ("<mask>", "<empty_output>", "<unk>", "<|endoftext|>")
-_IRRELEVANT_SHARE = 0.05
-_TWIN_SHARE = 0.08
+_IRRELEVANT_SHARE = 0.02
+_TWIN_SHARE = 0.04
 _SCOPE_SHARE = 0.6  # A bare function, as `summarize` gets it, has no enclosing type.
 _BATCHES_SORTED_TOGETHER = 24
 _DESCRIPTIONS_PER_EXAMPLE = 3
 
 
 def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | None:
-    """Invent a twin whose name and summary differ from the pair's in one word."""
+    """Invent a twin whose code and summary differ from the pair's in one word."""
     name = words(pair.function.name)
     shared = [w for w in name if content_stems(w) and w in re.findall(r"\w+", pair.summary.lower())]
     others = [w for w in words(donor.function.name)[1:] if content_stems(w) and w not in name]
     if len(name) < 2 or not shared or not others:
         return None
     old, new = rng.choice(shared), rng.choice(others)
-    summary = re.sub(
-        rf"(?i)\b{re.escape(old)}\b",
-        lambda match: new.capitalize() if match[0][0].isupper() else new,
-        pair.summary,
-    )
-    twin = pair.function._replace(name="_".join(new if word == old else word for word in name))
-    return Prototype(twin, summary, rng.uniform(0.4, 0.8))
+
+    def changed(text: str) -> str:
+        return re.sub(
+            rf"(?<![A-Za-z]){old}(?![a-z])|{old.capitalize()}(?![a-z])|{old.upper()}(?![A-Z])",
+            lambda match: new.capitalize() if match[0][0].isupper() else new,
+            text,
+        )
+
+    function = pair.function
+    twin = function._replace(name=changed(function.name), code=changed(function.code))
+    return Prototype(twin, changed(pair.summary), rng.uniform(0.4, 0.8))
 
 
 def _without_scope(pair: Pair) -> Pair:
