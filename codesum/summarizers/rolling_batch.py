@@ -37,7 +37,8 @@ class RollingBatch:
         self._taken: list[Prompt] = []
         self._slots: list[int] = []
         self._lengths = np.empty(0, int)
-        self._buffer = self._memory = np.empty(0, np.float32)
+        self._buffer = np.empty(0, np.float32)
+        self._memory: np.ndarray = self._buffer
 
     def generate(self, end: int, most_rows: int) -> Iterator[tuple[Prompt, Generated]]:
         """Yield each prompt that this batch takes, with its continuation."""
