@@ -134,10 +134,14 @@ def test_context_rows_are_prototypes_and_nothing_else():
 
 
 def test_an_invented_twin_differs_in_one_word():
-    pair = Pair(Function("go", "CloseClient", ""), "Closes the Client at once.")
+    pair = Pair(
+        Function("go", "CloseClient", "func CloseClient() { client.Stop() }"),
+        "Closes the Client at once.",
+    )
     donor = Pair(Function("go", "NewServer", ""), "")
     twin = with_one_word_changed(pair, donor, random.Random(0))
-    assert (twin.function.name, twin.summary) == ("close_server", "Closes the Server at once.")
+    assert (twin.function.name, twin.summary) == ("CloseServer", "Closes the Server at once.")
+    assert twin.function.code == "func CloseServer() { server.Stop() }"
 
 
 def test_words():
