@@ -161,7 +161,7 @@ def test_check_imports_nothing_heavy(repo):
     log = subprocess.run(command, cwd=repo.path, capture_output=True, text=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "tree_sitter" in loaded
-    assert not loaded & {"numpy", "torch", "libcst", "git", "rich", "huggingface_hub", "socket"}
+    assert not loaded & {"numpy", "torch", "libcst", "rich", "huggingface_hub", "socket"}
 
 
 def test_names_stay_text(folder):

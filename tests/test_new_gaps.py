@@ -87,6 +87,15 @@ def test_clear_messages(legacy, tmp_path):
     assert "git repository" in Repo(tmp_path / "plain").run("check", "--staged", code=2).stderr
 
 
+def test_blobs_that_are_empty_unended_or_lost(legacy):
+    legacy.write({"a.py": "", "c.py": NEW.rstrip(), "d.py": "\n\n" + DONE}).git("add", "-A")
+    assert legacy.missing("--staged") == ["new"]
+    blob = legacy.git("rev-parse", "HEAD:pkg/b.py", text=True).stdout.strip()
+    legacy.git("rm", "-q", "pkg/b.py")
+    (legacy.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert blob in legacy.run("check", "--staged", code=2).stderr
+
+
 def test_annotate_takes_the_same_selectors(legacy):
     legacy.write({"a.py": OLD + DONE + NEW}).git("add", "-A")
     legacy.write({"a.py": "def unstaged(): pass\n" + OLD + DONE + NEW})

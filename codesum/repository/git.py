@@ -1,8 +1,11 @@
 """The questions that codesum asks git, one small function each."""
 
 import os
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Collection, Iterator
+from io import BytesIO
 from pathlib import Path
+from shutil import which
 from typing import NamedTuple
 
 from codesum.errors import CodesumError
@@ -27,23 +30,17 @@ class Repository:
     def __init__(self, root: Path | None) -> None:
         if root is None:
             raise CodesumError("--staged and --since need a git repository")
-        try:
-            import git
-        except ImportError as error:
-            raise CodesumError("--staged and --since need git on PATH") from error
+        if not which("git"):
+            raise CodesumError("--staged and --since need git on PATH")
         self._root = root
-        self._git = git.Git(root)
 
-    def _ask(self, *arguments: str, may_fail: bool = False) -> bytes:
-        status, output, complaint = self._git.execute(
-            ["git", *arguments],
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
+    def _ask(self, *arguments: str, may_fail: bool = False, given: str = "") -> bytes:
+        reply = subprocess.run(
+            ["git", *arguments], cwd=self._root, input=given.encode(), capture_output=True
         )
-        if status and not (may_fail and status == 1):
-            raise CodesumError(f"git {arguments[0]}: {complaint}")
-        return output
+        if reply.returncode and not (may_fail and reply.returncode == 1):
+            raise CodesumError(f"git {arguments[0]}: {os.fsdecode(reply.stderr).strip()}")
+        return reply.stdout.removesuffix(b"\n")
 
     def commit(self, ref: str) -> str:
         """Return the commit that a ref names, or nothing."""
@@ -92,6 +89,14 @@ class Repository:
             exists = new_mode.startswith(_REGULAR_FILE)
             yield Change(path, old_path, old, new_blob.decode(), exists, status == b"U")
 
-    def blob(self, identifier: str) -> bytes:
-        """Return a blob's bytes."""
-        return self._git.get_object_data(identifier)[3]
+    def blobs(self, identifiers: Collection[str]) -> dict[str, bytes]:
+        """Return the bytes of some blobs, all read by one process."""
+        stream = BytesIO(self._ask("cat-file", "--batch", given="\n".join(identifiers)))
+        found = {}
+        for identifier in identifiers:
+            size = stream.readline().split()[-1]
+            if not size.isdigit():
+                raise CodesumError(f"git cat-file: object {identifier} is missing")
+            found[identifier] = stream.read(int(size))
+            stream.readline()
+        return found

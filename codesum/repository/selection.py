@@ -113,18 +113,24 @@ def _compared(
 ) -> list[FileReport]:
     from codesum.repository.novelty import new_gaps
 
-    old, files = [], []
     # Every changed file takes part, selected or not: a function may have come from any of them.
-    for change in sorted(changes, key=lambda change: str(change.path)):
-        if change.old_blob and change.old_path.suffix in languages.BY_SUFFIX:
-            was = survey_bytes(change.old_path, repository.blob(change.old_blob))
-            old += [(change.path, function) for function in was.outline.functions]
-        if change.path.suffix not in languages.BY_SUFFIX:
-            continue
+    changes = sorted(changes, key=lambda change: str(change.path))
+    before = [c for c in changes if c.old_blob and c.old_path.suffix in languages.BY_SUFFIX]
+    after = [c for c in changes if c.path.suffix in languages.BY_SUFFIX]
+    blobs = repository.blobs(
+        {c.old_blob for c in before} | {c.staged_blob for c in after if staged and c.exists}
+    )
+    old = [
+        (change.path, function)
+        for change in before
+        for function in survey_bytes(change.old_path, blobs[change.old_blob]).outline.functions
+    ]
+    files = []
+    for change in after:
         if change.unmerged:
             files.append(Surveyed(change.path, b"", Outline([], {}, "unresolved merge conflict")))
         elif change.exists and staged:
-            files.append(survey_bytes(change.path, repository.blob(change.staged_blob)))
+            files.append(survey_bytes(change.path, blobs[change.staged_blob]))
         elif change.exists:
             files.append(survey_file(change.path))
     now = [(file.path, function) for file in files for function in file.outline.functions]
