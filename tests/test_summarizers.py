@@ -162,6 +162,24 @@ def test_a_signature_is_never_said_to_do_nothing():
     assert confidence("void close();") == 0 < confidence("void close() {}")
 
 
+@pytest.mark.parametrize(
+    ("language", "code", "summary", "withheld"),
+    [
+        ("ruby", "def data?\n  !@queue.empty?\nend", "Returns true if the queue is empty.", True),
+        ("php", "function f() { return !empty($rows); }", "Check if rows are empty.", True),
+        ("java", "boolean f() { return !q().isEmpty(); }", "Returns true if q is empty.", True),
+        ("python", "def f(p):\n    return not p.exists()", "Return True if p exists.", True),
+        ("python", "def f(p):\n    return not p.exists()", "Return False if p exists.", False),
+        ("go", "func F() bool { return !q.Empty() }", "Returns true if q is not empty.", False),
+        ("go", "func F() bool { return !q.Empty() }", "Returns true if q has data.", False),
+        ("javascript", "f() { return !!q.empty() }", "Returns true if q is empty.", False),
+    ],
+)
+def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
+    request = Request(Function(language, "f", code))
+    assert (Calibration.of("esale").confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
+
+
 def test_beam_search_finds_what_greedy_misses():
     # Rows are the last token; 0 ends. Token 1 is likelier than 2, but leads nowhere sure.
     table = torch.tensor([[0, 0.6, 0.4], [0.4, 0.3, 0.3], [1, 0, 0]]).log()

@@ -19,6 +19,11 @@ _IDLE = re.compile(r"(?i)\bdo(?:es)? nothing|\bnot (?:supported|implemented)")
 _SIGNATURE = re.compile(r"[^{]*\)[^{}()=]*;")
 _GETS = re.compile(r"(?:Return|Get)s? ")
 _GETTER = re.compile(r"(?:\w+ )*get [\w$]+\(")
+# A result that is the opposite of some predicate's, as in `return !queue.isEmpty()`.
+_NEGATED_CALL = re.compile(
+    r"(?m)(?:\breturn |^[ \t]*)(?:!|not )(?:[\w@$]+(?:\(\))?(?:\.|->))*(\w+)[?(]"
+)
+_NEGATION = re.compile(r"(?i)\b(?:not?|non-?\w+|cannot|never|unless|without)\b|n't|^\w+ false")
 # A body that is empty, only throws or only returns nothing.
 _STUB = re.compile(
     r"[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
@@ -66,6 +71,20 @@ def _is_not_boolean(function: Function) -> bool:
     """Tell whether a signature that must state its result states something else."""
     head = re.sub(r"\([^()]*\)", "", function.code.partition("{")[0])
     return function.language in ("java", "go") and "bool" not in head.lower()
+
+
+def _drops_a_negation(text: str, function: Function) -> bool:
+    """Tell whether a sentence affirms a predicate whose opposite the function returns."""
+    if not _YES_OR_NO.match(text) or _NEGATION.search(text):
+        return False
+    denied = content_stems(" ".join(_NEGATED_CALL.findall(without_comments(function))))
+    return bool(set(denied).intersection(content_stems(text)) - set(content_stems(function.name)))
+
+
+def _contradicts(text: str, function: Function) -> bool:
+    # An interface's signature has no body to be idle.
+    idle = _IDLE.search(text) and _is_signature(function)
+    return bool(idle) or _drops_a_negation(text, function)
 
 
 def _names_a_missing_parameter(text: str, function: Function) -> bool:
@@ -156,8 +175,7 @@ class Calibration(NamedTuple):
 
     def confidence(self, request: Request, draft: Draft) -> float:
         """Return a number from 0 to 1."""
-        # An interface's signature has no body to be idle.
-        if is_degenerate(draft) or (_IDLE.search(draft.text) and _is_signature(request.function)):
+        if is_degenerate(draft) or _contradicts(draft.text, request.function):
             return 0.0
         evidence = features(request, draft)
         odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())
