@@ -51,8 +51,9 @@ def converted(design: Design, backbone: Path, weights: Path) -> Path:
     """Return the converted model in the user's cache, making it if need be."""
     code = (Path(__file__).with_name(name) for name in ("conversion.py", "int8_graph.py"))
     parts = weights.read_bytes(), stamp(backbone.glob("*.*")), *map(Path.read_bytes, code)
+    shape = design.lora_alpha, design.lora_rank, design.prompt_layers
     models = (cache_folder() / "int8").resolve()
-    folder = models / digest(*parts, str((design.lora_alpha, design.lora_rank))).hex()
+    folder = models / digest(*parts, str(shape)).hex()
     if not _is_whole(folder):
         from filelock import FileLock
 
@@ -102,7 +103,7 @@ def _convert(design: Design, backbone: Path, weights: Path, folder: Path) -> Non
     config = backbone_config(backbone)
     try:
         merged = _MergedWeights(design, backbone, weights)
-        write_graph(config, _rope(config)["rope_theta"], merged.take, folder)
+        write_graph(config, _rope(config)["rope_theta"], design.prompt_layers, merged.take, folder)
         if merged.unused:
             raise KeyError(next(iter(merged.unused)))
     except (SafetensorError, KeyError, ValueError) as error:

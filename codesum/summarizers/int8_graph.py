@@ -79,10 +79,19 @@ def _evened(
 
 
 def write_graph(
-    config: dict[str, Any], rope_base: float, take: Callable[[str], np.ndarray], folder: Path
+    config: dict[str, Any],
+    rope_base: float,
+    prompt_layers: int,
+    take: Callable[[str], np.ndarray],
+    folder: Path,
 ) -> None:
-    """Write the graph and its embedding table; `take` gives a module's weight in float32."""
+    """Write the graph and its embedding table; `take` gives a module's weight in float32.
+
+    After `prompt_layers`, only each row's last token goes on. Later layers take the other tokens'
+    keys and values from where they stopped, which for the last layer alone changes nothing.
+    """
     size, layers = config["hidden_size"], config["num_hidden_layers"]
+    depth = min(prompt_layers or layers, layers - 1)
     heads, epsilon = config["num_attention_heads"], config["rms_norm_eps"]
     key_heads, head_size = config.get("num_key_value_heads", heads), size // heads
     noise = np.random.default_rng(0).standard_normal((size, size))
@@ -97,13 +106,16 @@ def write_graph(
 
     angles = np.outer(np.arange(_POSITIONS), rope_base ** (-np.arange(0, head_size, 2) / head_size))
     turns = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
-    stream = "embedded"
+    stream, last_rows = "embedded", graph.add("Unsqueeze", "last_tokens", graph.constant([1]))
     for layer in range(layers):
         prefix, memory = f"model.layers.{layer}", (2 * layer, 2 * layer + 1)
         joined = np.concatenate([take(f"{prefix}.self_attn.{part}_proj") for part in "qkv"])
-        asking = read(
-            graph.normed(stream, size, epsilon), take(f"{prefix}.input_layernorm"), joined
-        )
+        normed = graph.normed(stream, size, epsilon)
+        if layer == depth:
+            stopped, stream = normed, graph.add("Gather", stream, "last_tokens")
+        elif layer > depth:
+            normed = graph.add("ScatterND", stopped, last_rows, normed)
+        asking = read(normed, take(f"{prefix}.input_layernorm"), joined)
         attended = graph.add(
             "GroupQueryAttention",
             graph.add("Reshape", asking, "grid"),
@@ -115,11 +127,8 @@ def write_graph(
             do_rotary=1,
         )
         attended = graph.add("Reshape", attended, graph.constant([-1, size]))
-        if layer == layers - 1:
-            # From here on, only each row's last token is needed.
-            stream, attended = (
-                graph.add("Gather", value, "last_tokens") for value in (stream, attended)
-            )
+        if layer >= depth:
+            attended = graph.add("Gather", attended, "last_tokens")
         stream = add_to(stream, attended, take(f"{prefix}.self_attn.o_proj"))
         normed, norm = (
             graph.normed(stream, size, epsilon),

@@ -96,7 +96,9 @@ def build_recipe(
     )
     if schedule.start:
         start = shipped(schedule.start) if schedule.start in ARCHITECTURES else Path(schedule.start)
-        design, schedule = read_design(start), schedule._replace(start=str(start.resolve()))
+        # Training reads prompts with every layer, so its result must be run that way too.
+        design = read_design(start)._replace(prompt_layers=0)
+        schedule = schedule._replace(start=str(start.resolve()))
     design = overlay(design, model, config)
     if arch == "esale":
         design = _with_backbone(design, rank_chosen=bool(schedule.start) or "lora-rank" in model)
