@@ -10,6 +10,8 @@ from codesum.retrieval.terms import code_terms
 
 MAX_PROTOTYPES = 4
 MIN_SIMILARITY = 0.15
+# Beside a much nearer prototype, another costs tokens and adds nothing.
+_SHARE_OF_BEST = 0.7
 _CANDIDATES = 20
 _UNRELATED = 1e-3
 
@@ -71,4 +73,6 @@ def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) 
 
 def relevant(prototypes: Sequence[Prototype]) -> list[Prototype]:
     """Return the prototypes that are worth a place in a prompt."""
-    return [prototype for prototype in prototypes if prototype.similarity >= MIN_SIMILARITY]
+    best = max((prototype.similarity for prototype in prototypes), default=0)
+    least = max(MIN_SIMILARITY, _SHARE_OF_BEST * best)
+    return [prototype for prototype in prototypes if prototype.similarity >= least]
