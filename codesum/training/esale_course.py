@@ -57,7 +57,7 @@ def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | N
     return Prototype(twin, changed(pair.summary), rng.uniform(0.4, 0.8))
 
 
-def _without_scope(pair: Pair) -> Pair:
+def without_scope(pair: Pair) -> Pair:
     """Drop the enclosing type, unless the model would then have to invent its name."""
     bare = pair.function._replace(scope=())
     needed = unsupported(pair.summary, bare) != unsupported(pair.summary, pair.function)
@@ -117,7 +117,7 @@ class EsaleCourse:
             elif kind > 1 - _TWIN_SHARE and (twin := with_one_word_changed(pair, stranger, rng)):
                 prototypes = [twin, *prototypes[:1]]
         if not prototypes and rng.random() > _SCOPE_SHARE:
-            pair = _without_scope(pair)
+            pair = without_scope(pair)
         example = self._example(pair, prototypes)
         # A fresh decoder writes one sequence for each pass over the code.
         if not self.network.decoder and rng.random() < self._schedule.description_share:

@@ -73,7 +73,7 @@ class Deduplicator:
         return True
 
 
-def _leaks(pair: Pair) -> bool:
+def leaks(pair: Pair) -> bool:
     """Tell whether the code repeats its summary, in a comment or a help string."""
     sentence = pair.summary.lower().rstrip(".")
     return sentence in re.sub(r"\s+", " ", pair.function.code.lower())
@@ -83,7 +83,7 @@ def mine(folders: Sequence[Path], limit: int | None = None) -> Iterator[list[Pai
     """Yield each repository's clean pairs, at most `limit` of them."""
     seen = Deduplicator()
     for folder in folders:
-        pairs = [p for p in repository_pairs(folder) if not _leaks(p) and seen.is_new(p)]
+        pairs = [p for p in repository_pairs(folder) if not leaks(p) and seen.is_new(p)]
         if limit is not None:
             # Whole files are kept, so that functions stay beside their twins.
             pairs = sorted(pairs, key=lambda pair: fraction(pair.path))[:limit]
