@@ -8,15 +8,19 @@ import torch
 import transformers
 from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from codesum.errors import CodesumError
 from codesum.summarizers.backbone import is_bidirectional
 from codesum.summarizers.base import Generated
+from codesum.summarizers.conversion import is_convertible
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
 from codesum.summarizers.torch_beam import Step, search_logits
 
 _FRESH_DECODER_LAYERS = 6
+# Not cuDNN's, which is planned anew for each shape, and so at every step of decoding.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def causal_mask(length: int, code_end: Tensor | None) -> Tensor:
@@ -37,6 +41,8 @@ class EsaleNetwork(nn.Module):
         self.bidirectional = is_bidirectional(backbone)
         if design.decoder == "fresh" and not self.bidirectional:
             raise CodesumError("a fresh decoder needs a RoBERTa-family backbone")
+        if design.prompt_layers and not is_convertible(backbone):
+            raise CodesumError("prompt-layers needs a Llama-family backbone")
         # Only frozen weights may be kept in low precision.
         frozen = design.lora_rank and not self.bidirectional
         try:
@@ -75,17 +81,25 @@ class EsaleNetwork(nn.Module):
             if parameter.requires_grad:
                 parameter.data = parameter.data.float()
 
-    def encode(self, ids: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        """Return hidden states; `mask[b, i, j]` lets token i read token j."""
-        dtype = self.backbone.dtype
-        bias = torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)
-        return self.backbone.base_model(
-            input_ids=ids,
-            position_ids=positions + self.first_position,
-            attention_mask=bias[:, None],
-            cache=cache,
-            use_cache=cache is not None,
-        ).last_hidden_state
+    def encode(
+        self, ids: Tensor, positions: Tensor, mask: Tensor, writing: Tensor, cache: Any = None
+    ) -> Tensor:
+        """Return hidden states; `mask[b, i, j]` lets token i read token j.
+
+        After the design's `prompt_layers`, only the `writing` tokens change.
+        """
+        dtype, model = self.backbone.dtype, self.backbone.base_model
+        bias = torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)[:, None]
+        shared = {"attention_mask": bias, "cache": cache, "use_cache": cache is not None}
+        if not (depth := self.design.prompt_layers):
+            positions = positions + self.first_position
+            return model(input_ids=ids, position_ids=positions, **shared).last_hidden_state
+        hidden = model.embed_tokens(ids)
+        turns = model.rotary_emb(hidden, positions)
+        for number, layer in enumerate(model.layers):
+            deeper = layer(hidden, position_embeddings=turns, **shared)
+            hidden = deeper if number < depth else deeper.where(writing[..., None], hidden)
+        return model.norm(hidden)
 
     def decode(self, ids: Tensor, memory: Tensor, readable: Tensor) -> Tensor:
         """Return the fresh decoder's hidden states, given the encoder's and which are real."""
@@ -102,6 +116,7 @@ class EsaleNetwork(nn.Module):
         return head(hidden)
 
     @torch.inference_mode()
+    @sdpa_kernel(_ATTENTION_KERNELS)
     def generate(self, prompts: Sequence[Prompt], end: int, width: int) -> list[Generated]:
         """Continue a batch of prompts."""
         device = self.backbone.device
@@ -114,7 +129,8 @@ class EsaleNetwork(nn.Module):
         mask = causal_mask(length, code_end if self.bidirectional else None) & real[:, None]
         mask |= torch.eye(length, dtype=torch.bool)
         cache = None if self.decoder else transformers.DynamicCache()
-        hidden = self.encode(ids, positions.clamp(min=0).to(device), mask.to(device), cache)
+        last = torch.arange(length, device=device) == length - 1
+        hidden = self.encode(ids, positions.clamp(min=0).to(device), mask.to(device), last, cache)
         if self.decoder:
             step = self._fresh_step(hidden, real.to(device))
             first = step(torch.arange(len(ids), device=device), ids[:, -1])
@@ -130,7 +146,8 @@ class EsaleNetwork(nn.Module):
                 cache.reorder_cache(rows)
             real = nn.functional.pad(real[rows], (0, 1), value=True)
             positions = real.sum(1, keepdim=True) - 1
-            return self.logits(self.encode(tokens[:, None], positions, real[:, None], cache)[:, 0])
+            hidden = self.encode(tokens[:, None], positions, real[:, None], real[:, -1:], cache)
+            return self.logits(hidden[:, 0])
 
         return step
 

@@ -29,7 +29,7 @@ class Design(NamedTuple):
     decoder: str = "shared"
     lora_rank: int = 32  # Zero trains every weight.
     lora_alpha: float = 32.0
-    prompt_layers: int = 0  # How deep the int8 runtime reads a prompt. Zero is every layer.
+    prompt_layers: int = 0  # The layers that a prompt's tokens pass through. Zero is all.
     # EditSum
     embedding_size: int = 300
     hidden_size: int = 512

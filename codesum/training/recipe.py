@@ -86,7 +86,7 @@ def build_recipe(
     if arch == "editsum" and "backbone" in model:
         raise CodesumError("EditSum has no backbone; leave out --backbone")
 
-    keeps_shape = model.keys() <= {"arch", "beam", "code-tokens", "summary-tokens"}
+    keeps_shape = model.keys() <= {"arch", "beam", "code-tokens", "summary-tokens", "prompt-layers"}
     schedule = _EDITSUM_SCHEDULE if arch == "editsum" else Schedule()
     schedule = overlay(schedule._replace(start=arch if keeps_shape else ""), training, config)
     if max_minutes is not None:
@@ -96,9 +96,7 @@ def build_recipe(
     )
     if schedule.start:
         start = shipped(schedule.start) if schedule.start in ARCHITECTURES else Path(schedule.start)
-        # Training reads prompts with every layer, so its result must be run that way too.
-        design = read_design(start)._replace(prompt_layers=0)
-        schedule = schedule._replace(start=str(start.resolve()))
+        design, schedule = read_design(start), schedule._replace(start=str(start.resolve()))
     design = overlay(design, model, config)
     if arch == "esale":
         design = _with_backbone(design, rank_chosen=bool(schedule.start) or "lora-rank" in model)

@@ -21,6 +21,8 @@ def mixed_precision() -> torch.autocast:
 
 
 def compiled(network: EsaleNetwork) -> EsaleNetwork:
+    # The first layer can then share the others' compiled code.
+    network.backbone.enable_input_require_grads()
     for layer in network.to(DEVICE).backbone.base_model.layers:
         layer.compile(dynamic=False, disable=DEVICE.type != "cuda")
     return network

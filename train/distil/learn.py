@@ -21,8 +21,8 @@ from examples import Author
 LEARNING_RATE, BATCH_ROWS = 2e-3, 96
 # How much of an answer's loss comes from the written token, by author; the rest is the teacher's.
 TRUST = torch.tensor([0.25, 0.4, 0.0], device=DEVICE)
-# Steps take these in turn. Zero is every layer, as on torch and on stock runtimes.
-PROMPT_LAYERS = (0, 20, 18, 20)
+# Steps take these in turn. Stock runtimes use all 30 layers.
+PROMPT_LAYERS = (20, 30, 20, 18)
 
 
 class Lessons:
@@ -38,7 +38,8 @@ class Lessons:
         answers = (batch.answer != NONE).nonzero(as_tuple=True)
         places = self._place[numbers][answers]
         wanted = torch.cat([batch.answer[answers][:, None], self._tokens[places]], dim=1)
-        logits = student.logits(answering_states(student, batch, prompt_layers))
+        student.design = student.design._replace(prompt_layers=prompt_layers)
+        logits = student.logits(answering_states(student, batch))
         surprise = -logits.log_softmax(-1, torch.float32).gather(1, wanted)
         taught = (surprise[:, 1:] * self._chances[places]).sum(1)
         return [surprise[:, 0], taught, batch.author[answers]]
@@ -72,6 +73,7 @@ def main(source: Path, folder: Path, minutes: float) -> None:
 
     validate(student, held_out)
     fit(student, loss_of, len(lessons.rows.ids), BATCH_ROWS, LEARNING_RATE, minutes)
+    student.design = design._replace(prompt_layers=PROMPT_LAYERS[0])
     save_model(student, folder)
     validate(student, held_out)
 

@@ -62,19 +62,8 @@ def pack(examples: Sequence[Example], device: torch.device) -> Rows:
     return Rows(*torch.from_numpy(table).to(device))
 
 
-def answering_states(network: EsaleNetwork, rows: Rows, prompt_layers: int = 0) -> Tensor:
-    """Return the last hidden state of each token that has an answer.
-
-    With `prompt_layers`, the other tokens stay as that many layers left them.
-    """
-    model, answers = network.backbone.base_model, rows.answer != NONE
-    branch, example = rows.branch[:, None], rows.example[:, None]
+def answering_states(network: EsaleNetwork, rows: Rows) -> Tensor:
+    """Return the last hidden state of each token that has an answer."""
+    branch, example, answers = rows.branch[:, None], rows.example[:, None], rows.answer != NONE
     readable = (example == example.mT) & ((branch == 0) | (branch == branch.mT))
-    # Asking for a gradient lets the first layer share the others' compiled code.
-    hidden = model.embed_tokens(rows.ids).requires_grad_(torch.is_grad_enabled())
-    bias = torch.where(readable.tril(), 0, -torch.inf).to(hidden.dtype)[:, None]
-    turns = model.rotary_emb(hidden, rows.position)
-    for number, layer in enumerate(model.layers):
-        deeper = layer(hidden, attention_mask=bias, position_embeddings=turns)
-        hidden = deeper.where(answers[..., None], hidden) if 0 < prompt_layers <= number else deeper
-    return model.norm(hidden[answers])
+    return network.encode(rows.ids, rows.position, readable.tril(), answers)[answers]

@@ -70,6 +70,7 @@ def main(backbone: str, source: Path, output: Path, training: float, guessing: f
     teacher = compiled(EsaleNetwork(design, backbone_folder(design), torch.bfloat16))
     train(teacher, taught, training)
     save_model(teacher, output)
+    teacher.backbone.disable_input_require_grads()
     for module in teacher.modules():
         if isinstance(module, LoraLayer):
             module.merge()
