@@ -32,13 +32,19 @@ def backbone_folder(design: Design) -> Path:
 
 
 def _from_hub(name: str, revision: str | None) -> Path:
+    from huggingface_hub import constants
+
+    # A commit's place in the hub's cache is documented, and the client is slow to import.
+    repository = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    if revision and _is_complete(pinned := repository / "snapshots" / revision):
+        return pinned
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
         if isinstance(cached, str) and _is_complete(Path(cached).parent):
             return Path(cached).parent
-    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub import snapshot_download
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     note(f"Downloading {name}. This happens once; your code is not sent anywhere.")
