@@ -183,7 +183,9 @@ class Calibration(NamedTuple):
 
     def choose(self, request: Request, draft: Draft, threshold: float) -> tuple[str, float]:
         """Return the longest form of a draft that reaches a threshold, or else all of it."""
-        scored = [
-            (each.text, self.confidence(request, each)) for each in candidates(request, draft)
-        ]
-        return next((each for each in scored if each[1] >= threshold), scored[0])
+        whole = draft.text, self.confidence(request, draft)
+        if whole[1] >= threshold:
+            return whole
+        shorter = candidates(request, draft)[1:]
+        scored = ((each.text, self.confidence(request, each)) for each in shorter)
+        return next((each for each in scored if each[1] >= threshold), whole)
