@@ -30,10 +30,10 @@ _MARKUP = [
 ]
 # An abbreviation's last stop ends no sentence, nor does the mark in Ruby's `save!`.
 _SENTENCE_END = re.compile(
-    r"(?<!\b[a-z]\.[a-z])(?<!\bvs)(?<!\betc)(?<!\bapprox)(?<!\bincl)(?<!\.\.)\.(?=\s|$)"
+    r"\.(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bapprox\.)(?<!\bincl\.)(?<!\.\.\.)(?=\s|$)"
     r"|[!?](?=\s[^a-z]|$)"
 )
-_QUOTED_TAG = re.compile(r"(?:(?<=[\s`]`)|(?<=@code ))<")
+_QUOTED_TAG = re.compile(r"<(?:(?<=[\s`]`<)|(?<=@code <))")
 _AFTER_NAME = re.compile(r"(?:\(\))?(?: (?:function|method|func))?(?: ?[-:,] | )")
 
 
@@ -68,7 +68,9 @@ def uncapitalized(sentence: str) -> str:
 
 def as_sentence(text: str, capitalize: bool = True) -> str:
     """Return text as one printable line with a capital and a full stop."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split()).rstrip(" :;,")
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    text = " ".join(text.split()).rstrip(" :;,")
     if not text:
         return ""
     if capitalize and re.match(r"[a-z]+\b(?![.(])", text):

@@ -120,7 +120,7 @@ class Syntax:
 
     def starts_line(self, offset: int) -> bool:
         """Tell whether only white space precedes an offset on its line."""
-        return self.line_start(offset) + len(self.indent(offset)) >= offset
+        return bool(_INDENT.fullmatch(self.bytes, self.line_start(offset), offset))
 
     def add_supertypes(self, name: str, node: Node, clauses: Sequence[str]) -> None:
         """Record the simple names in a type's `extends` and `implements` clauses."""
