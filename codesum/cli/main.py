@@ -1,5 +1,7 @@
 """The command line, and the one place where failures become messages and exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -30,18 +32,24 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Find undocumented functions and write their doc comments with a local model."""
+    # Frequent collections free little, except in training, where a cycle may hold large tensors.
+    if context.invoked_subcommand != "train":
+        gc.set_threshold(50_000)
 
 
 def main() -> None:
     """Run a command. Exit 0: clean or done. 1: findings. 2: could not run or handle a file."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Spares the interpreter its last collections, which free only what the system will.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="codesum")
     except CodesumError as error:
