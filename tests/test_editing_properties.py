@@ -100,9 +100,10 @@ def test_git_applies_the_patch(tmp_path_factory, data, name):
 )
 def test_verification_catches_a_bad_edit(suffix, code, offset, text):
     source = decode(code, suffix)
-    insertions = [Insertion(offset, text, outline_of(code, suffix).functions[-1])]
+    old = outline_of(code, suffix)
+    insertions = [Insertion(offset, text, old.functions[-1])]
     with pytest.raises(CodesumError, match="the edit would"):
-        verify(Syntax(source), spliced(code, insertions), insertions)
+        verify(Syntax(source), old, spliced(code, insertions), insertions)
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ class Annotator:
             raw = source.read(path)
             if digest(raw) != file.digest:
                 raise CodesumError(CHANGED)
-            change = edit(source.decode(raw, path.suffix), docs)
+            change = edit(source.decode(raw, path.suffix), docs, file.outline)
             if change.insertions and not self._choices.diff:
                 write(path, change)
                 # What a person has reviewed is as good a prototype as any.

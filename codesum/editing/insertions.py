@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from codesum.editing.verify import Insertion, spliced, verify
 from codesum.errors import CodesumError
-from codesum.languages.base import Function
+from codesum.languages.base import Function, Outline
+from codesum.languages.outline import outline
 from codesum.languages.source import Source
 from codesum.languages.syntax import Syntax
 from codesum.sections.entries import Doc
@@ -38,8 +39,11 @@ def _comment(source: Source, function: Function, doc: Doc) -> str:
     return text.replace("\n", _newline_near(source.text, slot.offset))
 
 
-def edit(source: Source, docs: Mapping[Function, Doc]) -> Edit:
-    """Return the source with a doc comment for each function, or raise if that is unsafe."""
+def edit(source: Source, docs: Mapping[Function, Doc], known: Outline | None = None) -> Edit:
+    """Return the source with a doc comment for each function, or raise if that is unsafe.
+
+    `known` is the outline of these very bytes, if the caller has it already.
+    """
     if source.stored(source.text) != source.raw:
         raise CodesumError(f"its bytes would not survive being rewritten as {source.encoding}")
     insertions, refused = [], {}
@@ -59,7 +63,7 @@ def edit(source: Source, docs: Mapping[Function, Doc]) -> Edit:
     before = Syntax(source)
     while insertions:
         result = source.stored(spliced(source.text, insertions))
-        documented = verify(before, result, insertions)
+        documented = verify(before, known or outline(before), result, insertions)
         if len(documented) == len(insertions):
             return Edit(source, result, insertions, refused, list(documented.values()))
         failed = [each.function for each in insertions if each.function not in documented]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from codesum.errors import CodesumError
-from codesum.languages.base import Function
+from codesum.languages.base import Function, Outline
 from codesum.languages.outline import outline
 from codesum.languages.source import decode
 from codesum.languages.syntax import COMMENT_TYPES, Syntax, span
@@ -42,7 +42,7 @@ def _require(condition: bool, breach: str) -> None:
 
 
 def verify(
-    before: Syntax, result: bytes, insertions: Sequence[Insertion]
+    before: Syntax, old: Outline, result: bytes, insertions: Sequence[Insertion]
 ) -> dict[Function, Function]:
     """Map each function that now counts as documented to its new record; raise on any flaw."""
     source = decode(result, before.source.suffix)
@@ -56,7 +56,7 @@ def verify(
     _require(source.stored(kept) == before.source.raw, "change existing bytes")
 
     after = Syntax(source)
-    old, new = outline(before), outline(after)
+    new = outline(after)
     _require(not new.problem, "break the file's syntax")
     _require(_same_code(before, after, spans), "change the code")
     _require(len(old.functions) == len(new.functions), "hide a function")
