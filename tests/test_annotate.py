@@ -174,6 +174,14 @@ def test_review_in_a_terminal(repo):
     assert repo.missing() == names[3:]
 
 
+def test_prototypes_come_from_a_project_big_enough_to_be_read_in_parallel(repo):
+    documented = 'def weigh_{0}(box):\n    """Weigh the box numbered {0}."""\n    return box.m{0}\n'
+    repo.write({f"m{number}.py": documented.format(number) for number in range(130)})
+    repo.write({"gap.py": "def weigh_77(box):\n    return box.m77\n"})
+    patch = repo.run("annotate", "--diff", "--model", "retrieve", *ALL, "gap.py").stdout
+    assert "Weigh the box numbered 77." in patch
+
+
 def test_offline_use_and_a_failed_download(repo, tmp_path):
     repo.write({"a.py": "def close_file(file):\n    file.close()\n"})
     repo.run("annotate", "--diff")

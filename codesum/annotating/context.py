@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 from codesum import languages
 from codesum.annotating.inheritance import Hierarchy
@@ -11,11 +13,14 @@ from codesum.languages import family
 from codesum.languages.base import Function
 from codesum.repository.cache import Cache, digest
 from codesum.repository.project import Project
-from codesum.repository.survey import Surveyed, survey
+from codesum.repository.survey import Surveyed, survey_file
+from codesum.retrieval.bm25 import Bm25
 from codesum.retrieval.documented import usable_summary
 from codesum.retrieval.prototypes import Index, Pair
+from codesum.retrieval.terms import code_terms
 from codesum.sections.glossary import Glossary
 from codesum.summarizers.wording import Mood, prevailing_mood
+from codesum.workers import parallel_map
 
 
 def _ledger_key(function: Function) -> bytes:
@@ -27,29 +32,57 @@ def remember_written(functions: Iterable[Function]) -> None:
     Cache("written").put(dict.fromkeys(map(_ledger_key, functions), True))
 
 
+class _Example(NamedTuple):
+    """A documented function, with all that can be worked out from it alone."""
+
+    function: Function
+    ledger_key: bytes
+    summary: str | None
+    terms: dict[str, int]
+
+
+def _example(function: Function) -> _Example:
+    summary = usable_summary(function)
+    terms = dict(code_terms(function)) if summary else {}
+    return _Example(function, _ledger_key(function), summary, terms)
+
+
+def _studied(file: Surveyed | Path) -> tuple[Surveyed, list[_Example]]:
+    file = survey_file(file) if isinstance(file, Path) else file
+    # The others tell nothing here, and take time to send back from a worker.
+    documented = [function for function in file.outline.functions if function.doc is not None]
+    file = file._replace(outline=file.outline._replace(functions=documented))
+    return file, [_example(function) for function in documented if function.doc]
+
+
 class Context:
     """Built from the documented functions of some files, each language apart."""
 
-    def __init__(self, files: Iterable[Surveyed]) -> None:
+    def __init__(self, files: Iterable[Surveyed], unread: Sequence[Path] = ()) -> None:
         self.hierarchy = Hierarchy()
         self.documented: dict[str, list[Function]] = {}
-        functions = []
-        for file in files:
+        examples = []
+        studied = chain(map(_studied, files), parallel_map(_studied, unread))
+        for file, found in sorted(studied, key=lambda each: str(each[0].path)):
             language = languages.BY_SUFFIX[file.path.suffix]
             self.documented.setdefault(family(language), [])
             if file.outline.supertypes:
                 self.hierarchy.add(language, file.outline)
-            functions += [function for function in file.outline.functions if function.doc]
-        keys = list(map(_ledger_key, functions))
-        own = Cache("written").get(keys)
-        pairs = defaultdict(list)
-        for key, function in zip(keys, functions, strict=True):
+            examples += found
+        own = Cache("written").get(example.ledger_key for example in examples)
+        pairs, bags = defaultdict(list), defaultdict(list)
+        for function, key, summary, terms in examples:
             if key not in own:
-                self.documented[family(function.language)].append(function)
-                if summary := usable_summary(function):
-                    pairs[family(function.language)].append(Pair(function, summary))
+                language = family(function.language)
+                self.documented[language].append(function)
+                if summary:
+                    pairs[language].append(Pair(function, summary))
+                    bags[language].append(terms)
         self.glossary = cache(lambda language: Glossary(self.documented[language]))
-        self.indexes = {language: Index.of(found) for language, found in pairs.items()}
+        self.indexes = {
+            language: Index(Bm25.of(bags[language]), found.__getitem__)
+            for language, found in pairs.items()
+        }
         self.moods: dict[str, Mood | None] = {
             language: prevailing_mood(pair.summary for pair in found)
             for language, found in pairs.items()
@@ -64,4 +97,4 @@ class Context:
             for path in project.all_files()
             if path not in paths and family(languages.BY_SUFFIX[path.suffix]) in wanted
         ]
-        return cls(sorted(chain(known, survey(others)), key=lambda file: str(file.path)))
+        return cls(known, others)
