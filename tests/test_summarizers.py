@@ -11,7 +11,7 @@ from codesum.summarizers.compacting import compact
 from codesum.summarizers.confidence import Calibration, is_stub
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
-from codesum.summarizers.esale import Esale
+from codesum.summarizers.esale import Esale, load_esale
 from codesum.summarizers.folder import WEIGHTS, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_beam import search_logits
@@ -211,6 +211,29 @@ def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
     assert sum(rouge(a.text, b.text) for a, b in pairs) / len(pairs) > 0.8
     same = [abs(a.log_prob - b.log_prob) for a, b in pairs if a.text == b.text]
     assert sum(same) / len(same) < 0.6
+
+
+def test_int8_reads_a_prompt_only_as_deep_as_the_design_says():
+    files = sorted((ROOT / "examples/parcel").glob("*.*"))
+    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
+    folder, backbone = shipped("esale"), toy.shipped_backbone()
+    design = read_design(folder)._replace(prompt_layers=20)
+    int8 = dict(load_esale(folder, design, "cpu").drafts(requests))
+
+    network = load_network(design, backbone, folder / WEIGHTS, torch.device("cpu"))
+    prompts = PromptBuilder(backbone, design.code_tokens)
+    exact = Esale(prompts, TorchRuntime(network, prompts.end))
+
+    def error():
+        return sum(abs(int8[n].log_prob - draft.log_prob) for n, draft in exact.drafts(requests))
+
+    def only_the_last_token_goes_on(_layer, inputs, output):
+        return torch.cat([inputs[0][:, :-1], output[:, -1:]], dim=1)
+
+    at_full_depth = error()
+    for layer in network.backbone.base_model.layers[design.prompt_layers :]:
+        layer.register_forward_hook(only_the_last_token_goes_on)
+    assert error() < 0.6 * at_full_depth
 
 
 def test_order_changes_nothing():
