@@ -9,8 +9,6 @@ from codesum.summarizers.base import Generated, Turn
 Choices = tuple[list[list[float]], list[list[int]]]
 # Given rows of the last step to continue and a token for each, returns their choices.
 Step = Callable[[list[int], list[int]], Choices]
-# Given the number of rows in use, returns the first choices of new examples that fit beside them.
-Admit = Callable[[int], Choices]
 # Even greedy decoding looks at this many choices, to learn where a sentence could have ended.
 MIN_CHOICES = 4
 _RIVAL_LOG_PROB = -3.0
@@ -18,14 +16,21 @@ _RIVAL_LOG_PROB = -3.0
 
 def beam_search(first: Choices, step: Step, end: int, width: int, limit: int) -> list[Generated]:
     """Return each example's best text by mean log-probability, given its first choices."""
-    found = dict(rolling_search(first, step, lambda rows: ([], []), end, width, limit))
+
+    def step_if_any(rows: list[int], tokens: list[int]) -> Choices:
+        return step(rows, tokens) if rows else ([], [])
+
+    found = dict(rolling_search(first, step_if_any, end, width, limit))
     return [found[example] for example in sorted(found)]
 
 
 def rolling_search(
-    first: Choices, step: Step, admit: Admit, end: int, width: int, limit: int
+    first: Choices, step: Step, end: int, width: int, limit: int
 ) -> Iterator[tuple[int, Generated]]:
-    """Yield each example's number and best text as it ends, while new ones take the free rows."""
+    """Yield each example's number and best text as it ends.
+
+    After the rows it was asked for, if any, `step` may return the first choices of new examples.
+    """
     log_probs, tokens = first
     live: list[tuple[int, Generated]] = []
     done: list[list[Generated]] = []
@@ -57,9 +62,7 @@ def rolling_search(
             if not live or live[-1][0] != example:
                 best, *others = sorted(done[example], key=_rank)
                 yield example, best._replace(others=others)
-        going_on = step(rows, [text.ids[-1] for _, text in live]) if live else ([], [])
-        new = admit(len(live))
-        log_probs, tokens = going_on[0] + new[0], going_on[1] + new[1]
+        log_probs, tokens = step(rows, [text.ids[-1] for _, text in live])
 
 
 def _rank(text: Generated) -> tuple[bool, float]:

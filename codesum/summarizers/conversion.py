@@ -13,7 +13,7 @@ from codesum.summarizers.backbone import backbone_config
 from codesum.summarizers.folder import Design
 from codesum.terminal import note
 
-GRAPH = "model.onnx"
+GRAPHS = ("early.onnx", "late.onnx", "shortcut.onnx")
 EMBEDDINGS = "embeddings.npy"
 _KEPT_CONVERSIONS = 4
 _SIZES = "sizes"

@@ -1,4 +1,4 @@
-"""A Llama network as an ONNX graph in which every matrix product is int8.
+"""A Llama network as ONNX graphs in which every matrix product is int8.
 
 A few channels of the residual stream are far larger than the rest, which int8 handles badly.
 RMS norm is unchanged by a rotation, so the whole stream is rotated: the function stays the
@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from codesum.summarizers.conversion import EMBEDDINGS, GRAPH
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS
 
 _CONTRIB = "com.microsoft"
 _MLP = ("gate", "up", "down")
@@ -27,7 +27,17 @@ class _Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.inputs: list[onnx.ValueInfoProto] = []
+        self.outputs: list[onnx.ValueInfoProto] = []
         self.zero = self.constant(np.uint8(128))
+
+    def input(self, name: str, shape: list[Any], kind: int = TensorProto.FLOAT) -> str:
+        self.inputs.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
+
+    def output(self, name: str, kind: int = TensorProto.FLOAT) -> str:
+        self.outputs.append(helper.make_tensor_value_info(name, kind, None))
+        return name
 
     def constant(self, value: Any) -> str:
         name = f"constant{len(self.constants)}"
@@ -46,11 +56,11 @@ class _Graph:
             "QuantizeLinear", normed, self.constant(np.float32(_NORMED_SCALE)), self.zero
         )
 
-    def product(self, quantized: str, weight: np.ndarray, input_scale: float) -> str:
+    def product(self, quantized: str, weight: np.ndarray, input_scale: str) -> str:
         """Multiply by a weight of shape (outputs, inputs), scaled output by output."""
         scale = np.abs(weight).max(axis=1).clip(1e-12) / 127
         rounded = self.constant(np.rint(weight / scale[:, None]).astype(np.int8).T)
-        scales = self.constant(np.float32(input_scale)), self.constant(scale)
+        scales = input_scale, self.constant(scale)
         return self.add(
             "MatMulIntegerToFloat", quantized, rounded, *scales, self.zero, domain=_CONTRIB
         )
@@ -66,7 +76,15 @@ class _Graph:
         zeros = self.add("Expand", self.zero, self.add("Shape", scales))
         quantized = self.add("QuantizeLinear", value, scales, zeros, axis=0)
         column = self.add("Unsqueeze", scales, self.constant([1]))
-        return self.add("Mul", self.product(quantized, weight, 1), column)
+        return self.product(quantized, weight, column)
+
+    def save(self, path: Path) -> None:
+        model = helper.make_model(
+            helper.make_graph(self.nodes, path.stem, self.inputs, self.outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)],
+            ir_version=10,
+        )
+        onnx.save_model(model, str(path), save_as_external_data=True, location=f"{path.stem}.bin")
 
 
 def _evened(
@@ -85,10 +103,11 @@ def write_graph(
     take: Callable[[str], np.ndarray],
     folder: Path,
 ) -> None:
-    """Write the graph and its embedding table; `take` gives a module's weight in float32.
+    """Write three graphs and the embedding table; `take` gives a module's weight in float32.
 
-    After `prompt_layers`, only each row's last token goes on. Later layers take the other tokens'
-    keys and values from where they stopped, which for the last layer alone changes nothing.
+    A prompt's last token, and each one after it, passes the early layers and then the late ones.
+    The others stop after `prompt_layers`, where a shortcut gives their keys and values in all the
+    late layers at once. If only the last layer is late, that changes nothing.
     """
     size, layers = config["hidden_size"], config["num_hidden_layers"]
     depth = min(prompt_layers or layers, layers - 1)
@@ -96,78 +115,75 @@ def write_graph(
     key_heads, head_size = config.get("num_key_value_heads", heads), size // heads
     noise = np.random.default_rng(0).standard_normal((size, size))
     rotation = np.linalg.qr(noise)[0].astype(np.float32)
-    graph = _Graph()
+    angles = np.outer(np.arange(_POSITIONS), rope_base ** (-np.arange(0, head_size, 2) / head_size))
+    waves = [wave(angles).astype(np.float32) for wave in (np.cos, np.sin)]
 
-    def read(normed: str, norm: np.ndarray, weight: np.ndarray) -> str:
-        return graph.product(normed, (weight * norm) @ rotation, _NORMED_SCALE)
+    def read(graph: _Graph, normed: str, weight: np.ndarray) -> str:
+        return graph.product(normed, weight @ rotation, graph.constant(np.float32(_NORMED_SCALE)))
 
-    def add_to(stream: str, value: str, weight: np.ndarray) -> str:
+    def add_to(graph: _Graph, stream: str, value: str, weight: np.ndarray) -> str:
         return graph.add("Add", stream, graph.row_scaled_product(value, rotation.T @ weight))
 
-    angles = np.outer(np.arange(_POSITIONS), rope_base ** (-np.arange(0, head_size, 2) / head_size))
-    turns = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
-    stream, last_rows = "embedded", graph.add("Unsqueeze", "last_tokens", graph.constant([1]))
-    for layer in range(layers):
-        prefix, memory = f"model.layers.{layer}", (2 * layer, 2 * layer + 1)
-        joined = np.concatenate([take(f"{prefix}.self_attn.{part}_proj") for part in "qkv"])
-        normed = graph.normed(stream, size, epsilon)
-        if layer == depth:
-            stopped, stream = normed, graph.add("Gather", stream, "last_tokens")
-        elif layer > depth:
-            normed = graph.add("ScatterND", stopped, last_rows, normed)
-        asking = read(normed, take(f"{prefix}.input_layernorm"), joined)
-        attended = graph.add(
-            "GroupQueryAttention",
-            graph.add("Reshape", asking, "grid"),
-            *("", "", *(f"past{n}" for n in memory), "last_positions", "longest", *turns),
-            more=tuple(f"present{n}" for n in memory),
-            domain=_CONTRIB,
-            num_heads=heads,
-            kv_num_heads=key_heads,
-            do_rotary=1,
+    def attention_weight(layer: int) -> np.ndarray:
+        joined = np.concatenate([take(f"model.layers.{layer}.self_attn.{p}_proj") for p in "qkv"])
+        return joined * take(f"model.layers.{layer}.input_layernorm")
+
+    attention = [attention_weight(layer) for layer in range(layers)]
+
+    def add_layers(graph: _Graph, chosen: range) -> str:
+        given = graph.input("stream", ["rows", "columns", size])
+        places = (
+            graph.input("last_positions", ["rows"], TensorProto.INT32),
+            graph.input("longest", [], TensorProto.INT32),
+            *map(graph.constant, waves),
         )
-        attended = graph.add("Reshape", attended, graph.constant([-1, size]))
-        if layer >= depth:
-            attended = graph.add("Gather", attended, "last_tokens")
-        stream = add_to(stream, attended, take(f"{prefix}.self_attn.o_proj"))
-        normed, norm = (
-            graph.normed(stream, size, epsilon),
-            take(f"{prefix}.post_attention_layernorm"),
-        )
-        *widening, down = _evened(norm, *(take(f"{prefix}.mlp.{part}_proj") for part in _MLP))
-        gate, up = (read(normed, norm, weight) for weight in widening)
-        gated = graph.add("Mul", graph.add("QuickGelu", gate, alpha=1.0, domain=_CONTRIB), up)
-        stream = add_to(stream, gated, down)
+        grid = graph.add("Concat", graph.add("Shape", given, end=2), graph.constant([-1]), axis=0)
+        flat = graph.constant([-1, size])
+        stream = graph.add("Reshape", given, flat)
+        for number, layer in enumerate(chosen):
+            prefix, memory = f"model.layers.{layer}", (2 * number, 2 * number + 1)
+            asking = read(graph, graph.normed(stream, size, epsilon), attention[layer])
+            attended = graph.add(
+                "GroupQueryAttention",
+                *(graph.add("Reshape", asking, grid), "", ""),
+                *(graph.input(f"past{n}", ["rows", key_heads, "room", head_size]) for n in memory),
+                *places,
+                more=tuple(graph.output(f"present{n}") for n in memory),
+                domain=_CONTRIB,
+                num_heads=heads,
+                kv_num_heads=key_heads,
+                do_rotary=1,
+            )
+            attended = graph.add("Reshape", attended, flat)
+            stream = add_to(graph, stream, attended, take(f"{prefix}.self_attn.o_proj"))
+            normed = graph.normed(stream, size, epsilon)
+            norm = take(f"{prefix}.post_attention_layernorm")
+            *widening, down = _evened(norm, *(take(f"{prefix}.mlp.{part}_proj") for part in _MLP))
+            gate, up = (read(graph, normed, weight * norm) for weight in widening)
+            gated = graph.add("Mul", graph.add("QuickGelu", gate, alpha=1.0, domain=_CONTRIB), up)
+            stream = add_to(graph, stream, gated, down)
+        return stream
+
+    early, late, shortcut = graphs = _Graph(), _Graph(), _Graph()
+    early.output("deeper")
+    stream = add_layers(early, range(depth))
+    early.add("Reshape", stream, early.add("Shape", "stream"), output="deeper")
 
     table = take("model.embed_tokens")
     np.save(folder / EMBEDDINGS, (table @ rotation).astype(np.float16))
     head = table if config.get("tie_word_embeddings") else take("lm_head")
-    logits = read(graph.normed(stream, size, epsilon), take("model.norm"), head)
-    graph.add(
-        "TopK", graph.add("LogSoftmax", logits), "width", output="log_probs", more=("tokens",)
-    )
-    _save(graph, folder, size, 2 * layers, ["rows", key_heads, "capacity", head_size])
+    log_probs, tokens = late.output("log_probs"), late.output("tokens", TensorProto.INT64)
+    normed = late.normed(add_layers(late, range(depth, layers)), size, epsilon)
+    scores = late.add("LogSoftmax", read(late, normed, head * take("model.norm")))
+    width = late.input("width", [1], TensorProto.INT64)
+    late.add("TopK", scores, width, output=log_probs, more=(tokens,))
 
+    normed = shortcut.normed(shortcut.input("stream", ["rows", "columns", size]), size, epsilon)
+    pairs = [np.split(weight[size:], 2) for weight in attention[depth:]]
+    keys, values = (read(shortcut, normed, np.concatenate(w)) for w in zip(*pairs, strict=True))
+    turns = map(shortcut.constant, ([0], *waves))
+    shortcut.add("RotaryEmbedding", keys, *turns, output=shortcut.output("keys"), domain=_CONTRIB)
+    shortcut.add("Identity", values, output=shortcut.output("values"))
 
-def _save(graph: _Graph, folder: Path, size: int, memories: int, memory_shape: list[Any]) -> None:
-    declare, real = helper.make_tensor_value_info, TensorProto.FLOAT
-    inputs = [
-        declare("embedded", real, ["read", size]),
-        declare("grid", TensorProto.INT64, [3]),
-        declare("last_positions", TensorProto.INT32, ["rows"]),
-        declare("longest", TensorProto.INT32, []),
-        declare("last_tokens", TensorProto.INT64, ["rows"]),
-        declare("width", TensorProto.INT64, [1]),
-        *(declare(f"past{n}", real, memory_shape) for n in range(memories)),
-    ]
-    outputs = [
-        declare("log_probs", real, None),
-        declare("tokens", TensorProto.INT64, None),
-        *(declare(f"present{n}", real, None) for n in range(memories)),
-    ]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "esale", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)],
-        ir_version=10,
-    )
-    onnx.save_model(model, str(folder / GRAPH), save_as_external_data=True, location="weights.bin")
+    for graph, name in zip(graphs, GRAPHS, strict=True):
+        graph.save(folder / name)

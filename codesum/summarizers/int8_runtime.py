@@ -10,7 +10,7 @@ import numpy as np
 
 from codesum.summarizers.base import Generated
 from codesum.summarizers.beam import MIN_CHOICES, Choices
-from codesum.summarizers.conversion import EMBEDDINGS, GRAPH
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt, batches
 from codesum.summarizers.rolling_batch import RollingBatch
@@ -39,13 +39,18 @@ class Int8Runtime:
         # Without this, 8-bit sums would saturate on x86 processors that lack VNNI.
         options.add_session_config_entry("session.x64quantprecision", "1")
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(
-            folder / GRAPH, options, providers=["CPUExecutionProvider"]
+        self._early, self._late, self._shortcut = (
+            onnxruntime.InferenceSession(folder / name, options, providers=["CPUExecutionProvider"])
+            for name in GRAPHS
         )
         self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
-        pasts = [value for value in self._session.get_inputs() if value.name.startswith("past")]
-        _, heads, _, head_size = pasts[0].shape
-        self._token_shape = len(pasts), heads, head_size
+        early, late = (
+            [value.shape for value in session.get_inputs() if value.name.startswith("past")]
+            for session in (self._early, self._late)
+        )
+        _, heads, _, head_size = late[0]
+        self._token_shape = len(early) + len(late), heads, head_size
+        self._first_late = len(early)
         self._design, self._end = design, end
 
     def generate(self, prompts: Sequence[Prompt]) -> Iterator[tuple[Prompt, Generated]]:
@@ -56,7 +61,9 @@ class Int8Runtime:
         results: SimpleQueue[tuple[Prompt, Generated] | Future[None]] = SimpleQueue()
 
         def work() -> None:
-            batch = RollingBatch(self._run, self._token_shape, self._design, waiting)
+            batch = RollingBatch(
+                self._read, self._predict, self._token_shape, self._design, waiting
+            )
             for result in batch.generate(self._end, len(prompts) * self._design.beam):
                 results.put(result)
 
@@ -71,27 +78,48 @@ class Int8Runtime:
             finally:
                 groups.clear()
 
-    def _run(self, ids: np.ndarray, lengths: np.ndarray, memory: np.ndarray) -> Choices:
-        """Read tokens that bring each row to its length, updating the memory in place."""
-        binding = self._session.io_binding()
+    def _read(self, ids: np.ndarray, lengths: np.ndarray, memory: np.ndarray) -> None:
+        """Fill the memory from the start of each row's prompt."""
+        early, late = np.split(memory, [self._first_late])
+        stream = _run(self._early, self._embeddings[ids].astype(np.float32), lengths, early)[0]
         rows, columns = ids.shape
-        feeds = {
-            "embedded": self._embeddings[ids.ravel()].astype(np.float32),
-            "grid": np.array([rows, columns, -1], np.int64),
-            "last_positions": (lengths - 1).astype(np.int32),
-            "longest": np.array(lengths.max(), np.int32),
-            "last_tokens": np.arange(rows) * columns + np.minimum(lengths, columns) - 1,
-            "width": np.array([max(self._design.beam, MIN_CHOICES)], np.int64),
-        }
-        for name, value in feeds.items():
-            binding.bind_cpu_input(name, value)
-        binding.bind_output("log_probs")
-        binding.bind_output("tokens")
-        start, stride, shape = memory.ctypes.data, memory.strides[0], memory.shape[1:]
-        for number in range(len(memory)):
-            place = ("cpu", 0, np.float32, shape, start + number * stride)
-            binding.bind_input(f"past{number}", *place)
-            binding.bind_output(f"present{number}", *place)
-        self._session.run_with_iobinding(binding)
-        log_probs, tokens = binding.get_outputs()[:2]
-        return log_probs.numpy().tolist(), tokens.numpy().tolist()
+        _, heads, head_size = self._token_shape
+        for kind, found in enumerate(self._shortcut.run(["keys", "values"], {"stream": stream})):
+            by_layer = found.reshape(rows, columns, -1, heads, head_size).transpose(2, 0, 3, 1, 4)
+            late[kind::2, :, :, :columns] = by_layer
+
+    def _predict(self, ids: np.ndarray, lengths: np.ndarray, memory: np.ndarray) -> Choices:
+        """Take one more token of each row through every layer."""
+        early, late = np.split(memory, [self._first_late])
+        stream = _run(self._early, self._embeddings[ids].astype(np.float32), lengths, early)[0]
+        width = np.array([max(self._design.beam, MIN_CHOICES)], np.int64)
+        log_probs, tokens = _run(self._late, stream, lengths, late, width=width)
+        return log_probs.tolist(), tokens.tolist()
+
+
+def _run(
+    session: onnxruntime.InferenceSession,
+    stream: np.ndarray,
+    lengths: np.ndarray,
+    memory: np.ndarray,
+    **feeds: np.ndarray,
+) -> list[np.ndarray]:
+    """Run layers on tokens that bring each row to its length, updating their memory in place."""
+    binding = session.io_binding()
+    feeds |= {
+        "stream": stream,
+        "last_positions": (lengths - 1).astype(np.int32),
+        "longest": np.array(lengths.max(), np.int32),
+    }
+    for name, value in feeds.items():
+        binding.bind_cpu_input(name, value)
+    results = session.get_outputs()[: -len(memory) or None]
+    for result in results:
+        binding.bind_output(result.name)
+    start, stride, shape = memory.ctypes.data, memory.strides[0], memory.shape[1:]
+    for number in range(len(memory)):
+        place = ("cpu", 0, np.float32, shape, start + number * stride)
+        binding.bind_input(f"past{number}", *place)
+        binding.bind_output(f"present{number}", *place)
+    session.run_with_iobinding(binding)
+    return [value.numpy() for value in binding.get_outputs()[: len(results)]]

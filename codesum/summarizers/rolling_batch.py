@@ -1,6 +1,7 @@
 """One core's batch, in which new prompts take the rows of finished ones.
 
 Every step reads all the weights however few its rows, so a batch that is left to drain is slow.
+For the same reason, a new prompt's last token joins the other rows' step.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +14,9 @@ from codesum.summarizers.beam import Choices, rolling_search
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
 
-# Reads token ids that bring each row to its length, updating the rows' memory in place.
-Run = Callable[[np.ndarray, np.ndarray, np.ndarray], Choices]
+# Given token ids that bring each row to its length, both update the rows' memory in place.
+Read = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
+Predict = Callable[[np.ndarray, np.ndarray, np.ndarray], Choices]
 # Tokens of attention memory for one batch; each takes 46 kB in the shipped model.
 _MEMORY_TOKENS = 4000
 # When prompts fill less than this of a row, the memory is cut anew into more and shorter rows.
@@ -26,17 +28,19 @@ class RollingBatch:
 
     def __init__(
         self,
-        run: Run,
+        read: Read,
+        predict: Predict,
         token_shape: tuple[int, int, int],
         design: Design,
         waiting: Iterator[Sequence[Prompt]],
     ) -> None:
-        self._run, self._token_shape, self._waiting = run, token_shape, waiting
+        self._read, self._predict = read, predict
+        self._token_shape, self._waiting = token_shape, waiting
         self._width, self._limit = design.beam, design.summary_tokens
         self._group: Sequence[Prompt] = ()
         self._taken: list[Prompt] = []
         self._slots: list[int] = []
-        self._lengths = np.empty(0, int)
+        self._lengths: list[int] = []
         self._buffer = np.empty(0, np.float32)
         self._memory: np.ndarray = self._buffer
 
@@ -48,7 +52,7 @@ class RollingBatch:
             self._cut_memory(max(rows, len(group) * self._width), capacity)
             self._taken.clear()
             for number, text in rolling_search(
-                self._admit(0), self._step, self._admit, end, self._width, self._limit
+                self._step([], []), self._step, end, self._width, self._limit
             ):
                 yield self._taken[number], text
 
@@ -65,32 +69,35 @@ class RollingBatch:
             self._buffer = np.zeros(size, np.float32)
         self._memory = self._buffer[: prod(shape)].reshape(shape)
 
-    def _admit(self, used: int) -> Choices:
+    def _admit(self, used: int) -> list[Prompt]:
+        """Read as many prompts as fit after the rows in use, each but for its last token."""
         _, rows, _, capacity, _ = self._memory.shape
-        self._slots, self._lengths = self._slots[:used], self._lengths[:used]
-        first: Choices = ([], [])
+        new: list[Prompt] = []
         while group := self._next_group():
-            start, sizes = len(self._slots), [len(prompt.ids) for prompt in group]
-            needed = used + (start - used + len(group)) * self._width
+            start, sizes = used + len(new), [len(prompt.ids) for prompt in group]
+            needed = used + (len(new) + len(group)) * self._width
             if needed > rows or sizes[-1] + self._limit + 1 < _LEAST_FILL * capacity:
                 break
-            ids = np.array([p.ids + (0,) * (sizes[-1] - len(p.ids)) for p in group])
-            memory = self._memory[:, start : start + len(group)]
-            log_probs, tokens = self._run(ids, np.array(sizes), memory)
-            first = first[0] + log_probs, first[1] + tokens
-            self._slots += range(start, start + len(group))
-            self._lengths = np.append(self._lengths, sizes)
-            self._taken += group
+            ids = np.array([p.ids[:-1] + (0,) * (sizes[-1] - len(p.ids)) for p in group])
+            self._read(ids, np.array(sizes) - 1, self._memory[:, start : start + len(group)])
+            new += group
             self._group = ()
-        return first
+        return new
 
     def _step(self, rows: list[int], tokens: list[int]) -> Choices:
-        lengths = self._lengths = self._lengths[rows] + 1
-        sources = [self._slots[row] for row in rows]
-        slots = self._slots = _gather(sources, self._memory, int(lengths.max()))
-        order = np.argsort(slots)
+        lengths = [self._lengths[row] + 1 for row in rows]
+        slots = _gather([self._slots[row] for row in rows], self._memory, max(lengths, default=0))
+        for prompt in self._admit(len(rows)):
+            self._taken.append(prompt)
+            slots.append(len(slots))
+            lengths.append(len(prompt.ids))
+            tokens = [*tokens, prompt.ids[-1]]
+        self._slots, self._lengths = slots, lengths
+        if not slots:
+            return [], []
+        order, memory = np.argsort(slots), self._memory[:, : len(slots)]
         ids = np.array(tokens)[order, None]
-        log_probs, best = self._run(ids, lengths[order], self._memory[:, : len(rows)])
+        log_probs, best = self._predict(ids, np.array(lengths)[order], memory)
         return [log_probs[slot] for slot in slots], [best[slot] for slot in slots]
 
 
