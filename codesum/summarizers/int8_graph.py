@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS, PROBE
 
 _CONTRIB = "com.microsoft"
 _MLP = ("gate", "up", "down")
@@ -94,6 +94,15 @@ def _evened(
     size = np.linalg.norm(gate * norm, axis=1) * np.linalg.norm(up * norm, axis=1)
     scale = np.sqrt(size.clip(1e-6) / np.linalg.norm(down, axis=0).clip(1e-6))
     return gate, up / scale[:, None], down * scale
+
+
+def _probe() -> _Graph:
+    """Return a product of the largest values, which is one unless its sums saturate."""
+    graph, size = _Graph(), 64
+    largest = graph.constant(np.full((size, size), 255, np.uint8))
+    scale = graph.constant(np.float32(1 / 127 / size))
+    graph.output(graph.product(largest, np.ones((size, size), np.float32), scale))
+    return graph
 
 
 def write_graph(
@@ -187,3 +196,4 @@ def write_graph(
 
     for graph, name in zip(graphs, GRAPHS, strict=True):
         graph.save(folder / name)
+    _probe().save(folder / PROBE)
