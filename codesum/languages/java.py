@@ -76,11 +76,8 @@ def _walk(
 
 
 def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:
-    markdown = [
-        comment.text[3:].strip()
-        for comment in attached_lines(syntax, node.start_byte)
-        if re.match(r"///(?!/)", comment.text)
-    ]
+    above = attached_lines(syntax, node.start_byte) if syntax.holds(b"///") else []
+    markdown = [line.text[3:].strip() for line in above if re.match(r"///(?!/)", line.text)]
     if re.search(r"\w", "".join(markdown)):
         return Finding("\n".join(markdown))
     # javadoc ignores a block below an annotation, but its author has documented the method.

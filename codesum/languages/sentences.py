@@ -29,6 +29,7 @@ _MARKUP = [
     )
 ]
 # An abbreviation's last stop ends no sentence, nor does the mark in Ruby's `save!`.
+# The stop comes before its lookbehinds so that they are not tried at every character.
 _SENTENCE_END = re.compile(
     r"\.(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bapprox\.)(?<!\bincl\.)(?<!\.\.\.)(?=\s|$)"
     r"|[!?](?=\s[^a-z]|$)"

@@ -1,5 +1,6 @@
 """A parsed file, with the position questions that every language asks."""
 
+import io
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -54,7 +55,8 @@ class Syntax:
         # Filled by languages in which a method inherits the doc of the one it overrides.
         self.supertypes: dict[str, list[str]] = {}
         self.root = self._parse()
-        self._has_ignores = b"codesum:" in self.bytes
+        # Whether the file holds some bytes anywhere; if not, no function need be searched for them.
+        self.holds = cache(self.bytes.__contains__)
 
     def _parse(self) -> Node:
         parser, text = _parser(self.source.suffix), self.bytes
@@ -99,7 +101,7 @@ class Syntax:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.bytes.split(b"\n"))]
+        return [0, *accumulate(map(len, io.BytesIO(self.bytes + b"\n")))]
 
     def line(self, offset: int) -> int:
         """Return the number of the line that holds an offset, from 1."""
@@ -162,7 +164,7 @@ class Syntax:
     ) -> Function:
         """Build the record of the function that fills `span` and is named `at` a node."""
         offset = at.start_byte
-        if self._has_ignores and self._is_ignored(span[0], offset):
+        if self.holds(b"codesum:") and self._is_ignored(span[0], offset):
             access = Access.EXEMPT
         return Function(
             language=self.source.language,
