@@ -26,7 +26,7 @@ def run(network, code=CODE, prototype=PROTOTYPE, summary=SUMMARY, others=()):
     example = Example(Prompt((*code, *prototype), len(code)), [*summary, END], 7)
     batch = lay_out([example, *others], TASKS, MASK, network.bidirectional, Random(0))
     with torch.no_grad():
-        hidden = network.encode(batch.ids, batch.positions, batch.mask)[0]
+        hidden = network.encode(batch.ids, batch.positions, batch.mask, batch.next_words >= 0)[0]
     labels = {"awp": batch.actions, "ulm": batch.next_words, "mlm": batch.masked_words}
     return {task: (hidden[rows[0] >= 0], rows[0][rows[0] >= 0]) for task, rows in labels.items()}
 
@@ -66,7 +66,7 @@ def test_a_description_is_learned_as_if_it_had_a_prompt_of_its_own(network):
     def predictions(example, tasks):
         batch = lay_out([example], tasks, MASK, network.bidirectional, Random(0))
         chosen = batch.next_words >= 0
-        hidden = network.encode(batch.ids, batch.positions, batch.mask)
+        hidden = network.encode(batch.ids, batch.positions, batch.mask, chosen)
         return hidden[chosen], batch.next_words[chosen]
 
     cue, text = [50, 51], [60, 61, END]

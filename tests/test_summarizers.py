@@ -213,27 +213,22 @@ def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
     assert sum(same) / len(same) < 0.6
 
 
-def test_int8_reads_a_prompt_only_as_deep_as_the_design_says():
+def test_int8_and_torch_read_a_prompt_only_as_deep_as_the_design_says():
     files = sorted((ROOT / "examples/parcel").glob("*.*"))
     requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
     folder, backbone = shipped("esale"), toy.shipped_backbone()
-    design = read_design(folder)._replace(prompt_layers=20)
+    design = read_design(folder)._replace(prompt_layers=14)
     int8 = dict(load_esale(folder, design, "cpu").drafts(requests))
 
     network = load_network(design, backbone, folder / WEIGHTS, torch.device("cpu"))
     prompts = PromptBuilder(backbone, design.code_tokens)
     exact = Esale(prompts, TorchRuntime(network, prompts.end))
 
-    def error():
+    def error(prompt_layers):
+        network.design = design._replace(prompt_layers=prompt_layers)
         return sum(abs(int8[n].log_prob - draft.log_prob) for n, draft in exact.drafts(requests))
 
-    def only_the_last_token_goes_on(_layer, inputs, output):
-        return torch.cat([inputs[0][:, :-1], output[:, -1:]], dim=1)
-
-    at_full_depth = error()
-    for layer in network.backbone.base_model.layers[design.prompt_layers :]:
-        layer.register_forward_hook(only_the_last_token_goes_on)
-    assert error() < 0.6 * at_full_depth
+    assert error(design.prompt_layers) < 0.6 * error(0)
 
 
 def test_order_changes_nothing():
