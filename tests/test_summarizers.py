@@ -248,13 +248,6 @@ def test_a_row_taken_over_in_a_full_batch_gives_the_same_draft(monkeypatch, beam
     assert engine.drafts(requests) == roomy
 
 
-def test_a_processor_whose_sums_saturate_gives_the_same_draft(monkeypatch):
-    requests = [Request(Function("python", "f", row["code"])) for row in toy.rows()[:4]]
-    usual = Engine(device="cpu", use_cache=False).drafts(requests)
-    monkeypatch.setattr("codesum.summarizers.int8_runtime._sums_saturate", lambda folder: True)
-    assert Engine(device="cpu", use_cache=False).drafts(requests) == usual
-
-
 def test_a_failure_on_one_core_is_raised_and_does_not_hang(monkeypatch):
     def fail(*_):
         raise MemoryError

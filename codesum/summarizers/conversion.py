@@ -14,7 +14,6 @@ from codesum.summarizers.folder import Design
 from codesum.terminal import note
 
 GRAPHS = ("early.onnx", "late.onnx", "shortcut.onnx")
-PROBE = "probe.onnx"
 EMBEDDINGS = "embeddings.npy"
 _KEPT_CONVERSIONS = 4
 _SIZES = "sizes"

@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS, PROBE
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS
 
 _CONTRIB = "com.microsoft"
 _MLP = ("gate", "up", "down")
@@ -58,7 +58,9 @@ class _Graph:
 
     def product(self, quantized: str, weight: np.ndarray, input_scale: str) -> str:
         """Multiply by a weight of shape (outputs, inputs), scaled output by output."""
-        scale = np.abs(weight).max(axis=1).clip(1e-12) / 127
+        # Without VNNI, x86 adds neighbouring products in 16 bits, so their sum must fit too.
+        neighbours = weight[:, :-1:2] + weight[:, 1::2]
+        scale = np.maximum(*(np.abs(w).max(axis=1) for w in (weight, neighbours))).clip(1e-12) / 127
         rounded = self.constant(np.rint(weight / scale[:, None]).astype(np.int8).T)
         scales = input_scale, self.constant(scale)
         return self.add(
@@ -94,15 +96,6 @@ def _evened(
     size = np.linalg.norm(gate * norm, axis=1) * np.linalg.norm(up * norm, axis=1)
     scale = np.sqrt(size.clip(1e-6) / np.linalg.norm(down, axis=0).clip(1e-6))
     return gate, up / scale[:, None], down * scale
-
-
-def _probe() -> _Graph:
-    """Return a product of the largest values, which is one unless its sums saturate."""
-    graph, size = _Graph(), 64
-    largest = graph.constant(np.full((size, size), 255, np.uint8))
-    scale = graph.constant(np.float32(1 / 127 / size))
-    graph.output(graph.product(largest, np.ones((size, size), np.float32), scale))
-    return graph
 
 
 def write_graph(
@@ -196,4 +189,3 @@ def write_graph(
 
     for graph, name in zip(graphs, GRAPHS, strict=True):
         graph.save(folder / name)
-    _probe().save(folder / PROBE)

@@ -10,7 +10,7 @@ import numpy as np
 
 from codesum.summarizers.base import Generated
 from codesum.summarizers.beam import MIN_CHOICES, Choices
-from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS, PROBE
+from codesum.summarizers.conversion import EMBEDDINGS, GRAPHS
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt, batches
 from codesum.summarizers.rolling_batch import RollingBatch
@@ -32,9 +32,15 @@ class Int8Runtime:
 
     def __init__(self, folder: Path, design: Design, end: int) -> None:
         self._workers = min(core_count(), _MAX_WORKERS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         onnxruntime.disable_telemetry_events()
-        widen = _sums_saturate(folder)
-        self._early, self._late, self._shortcut = (_open(folder / name, widen) for name in GRAPHS)
+        self._early, self._late, self._shortcut = (
+            onnxruntime.InferenceSession(folder / name, options, providers=["CPUExecutionProvider"])
+            for name in GRAPHS
+        )
         self._embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
         early, late = (
             [value.shape for value in session.get_inputs() if value.name.startswith("past")]
@@ -87,24 +93,6 @@ class Int8Runtime:
         width = np.array([max(self._design.beam, MIN_CHOICES)], np.int64)
         log_probs, tokens = _run(self._late, stream, lengths, late, width=width)
         return log_probs.tolist(), tokens.tolist()
-
-
-def _open(graph: Path, widen: bool) -> onnxruntime.InferenceSession:
-    """Load a graph; `widen` chooses slower products whose sums cannot saturate."""
-    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False
-    options.graph_optimization_level = levels.ORT_DISABLE_ALL
-    if widen:
-        # The setting is read by an optimizer, and does nothing at a lower level.
-        options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def _sums_saturate(folder: Path) -> bool:
-    """They do on x86 without VNNI. Left to judge, ONNX Runtime slows other processors too."""
-    return not np.allclose(_open(folder / PROBE, widen=False).run(None, {})[0], 1)
 
 
 def _run(
