@@ -86,18 +86,24 @@ def write_gguf(model, path: Path) -> None:
     writer.close()
 
 
-def transformers(folder: Path, prompts: list[Ids], dtype: str, **limits: int) -> Iterator[Ids]:
+def generate(model, prompts: list[Ids], size: int, **limits: int) -> Iterator[Ids]:
     import torch
+
+    for start in range(0, len(prompts), size):
+        batch = prompts[start : start + size]
+        width = max(map(len, batch))
+        ids = [[0] * (width - len(prompt)) + prompt for prompt in batch]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch]
+        ids, mask = torch.tensor([ids, mask], device=model.device)
+        output = model.generate(ids, attention_mask=mask, eos_token_id=PROMPTS.end, **limits)
+        yield from output[:, width:].tolist()
+
+
+def transformers(folder: Path, prompts: list[Ids], dtype: str, **limits: int) -> Iterator[Ids]:
     from transformers import AutoModelForCausalLM
 
     model = AutoModelForCausalLM.from_pretrained(folder / "merged", dtype=dtype)
-    for start in range(0, len(prompts), 16):
-        batch = prompts[start : start + 16]
-        width = max(map(len, batch))
-        ids = torch.tensor([[0] * (width - len(prompt)) + prompt for prompt in batch])
-        mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch])
-        output = model.generate(ids, attention_mask=mask, eos_token_id=PROMPTS.end, **limits)
-        yield from output[:, width:].tolist()
+    return generate(model, prompts, 16, **limits)
 
 
 def ctranslate2(folder: Path, prompts: list[Ids]) -> Iterator[Ids]:
