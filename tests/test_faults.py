@@ -139,7 +139,7 @@ def test_two_runs_at_once_on_a_cold_cache(repo, isolated):
         assert process.returncode == 0 or "changed while codesum ran" in log
     assert {content.count(b'"""') for content in repo.snapshot().values()} == {2}
 
-    (model,) = (isolated / "int8").glob("*/weights.bin")
+    (model,) = (isolated / "int8").glob("*/early.bin")
     model.write_bytes(b"cut short")
     repo.write({"g.py": distinct(1)}).run("annotate", *ALL)
     repo.run("check")
