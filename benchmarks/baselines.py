@@ -30,6 +30,7 @@ from codesum.workers import core_count
 DESIGN = read_design(shipped("esale"))
 BACKBONE = backbone_folder(DESIGN)
 PROMPTS = PromptBuilder(BACKBONE, DESIGN.code_tokens)
+LIMIT = DESIGN.summary_tokens
 Ids = list[int]
 
 
@@ -113,7 +114,7 @@ def ctranslate2(folder: Path, prompts: list[Ids]) -> Iterator[Ids]:
     results = generator.generate_batch(
         [list(map(PROMPTS.tokenizer.id_to_token, prompt)) for prompt in prompts],
         max_batch_size=16,
-        max_length=DESIGN.summary_tokens,
+        max_length=LIMIT,
         end_token=[PROMPTS.end],
         include_prompt_in_result=False,
     )
@@ -131,7 +132,7 @@ def llama_cpp(folder: Path, prompts: list[Ids]) -> Iterator[Ids]:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def complete(prompt: Ids) -> Ids:
-        body = {"prompt": prompt, "n_predict": DESIGN.summary_tokens, "return_tokens": True}
+        body = {"prompt": prompt, "n_predict": LIMIT, "return_tokens": True}
         body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
         with direct.open(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode()) as reply:
             return json.load(reply)["tokens"]
@@ -151,9 +152,8 @@ def llama_cpp(folder: Path, prompts: list[Ids]) -> Iterator[Ids]:
 RUNTIMES = {
     "plain-fp32": lambda *given: transformers(*given, "float32", max_new_tokens=14),
     "plain-bf16": lambda *given: transformers(*given, "bfloat16", max_new_tokens=14),
-    "transformers-bf16": lambda *given: transformers(
-        *given, "bfloat16", max_new_tokens=DESIGN.summary_tokens
-    ),
+    "transformers-fp32": lambda *given: transformers(*given, "float32", max_new_tokens=LIMIT),
+    "transformers-bf16": lambda *given: transformers(*given, "bfloat16", max_new_tokens=LIMIT),
     "ctranslate2-int8": ctranslate2,
     "llama.cpp-q8": llama_cpp,
 }

@@ -23,7 +23,9 @@ from codesum.training.metrics import bleu
 CODESUM = tool("codesum")
 BASELINES = (sys.executable, Path(__file__).with_name("baselines.py"))
 EVERYTHING = ("--style", "full", "--min-confidence", "0")
-RUNTIMES = ("plain-fp32", "plain-bf16", "transformers-bf16", "ctranslate2-int8", "llama.cpp-q8")
+# Where the processor lacks bf16, torch is many times slower in it than in fp32.
+FLOAT = "bf16" if "bf16" in Path("/proc/cpuinfo").read_text() else "fp32"
+RUNTIMES = (f"plain-{FLOAT}", f"transformers-{FLOAT}", "ctranslate2-int8", "llama.cpp-q8")
 
 
 def write_rows(path: Path, rows: list[dict]) -> Path:
@@ -35,7 +37,7 @@ def summarizing(source: Path, scratch: Path) -> None:
     rows = list(map(json.loads, source.read_text().splitlines()))
     rows = rows[:: max(1, len(rows) // 600)][:600]
 
-    def scored(label: str, timing: Timing, rows: list[dict]) -> None:
+    def scored(label: str, timing: Timing) -> None:
         pairs = zip(timing.output.splitlines(), rows, strict=True)
         score = statistics.fmean(
             bleu(json.loads(line)["summary"], " ".join(row["docstring_tokens"]))
@@ -46,13 +48,10 @@ def summarizing(source: Path, scratch: Path) -> None:
     one, every = write_rows(scratch / "one", rows[:1]), write_rows(scratch / "every", rows)
     show("summarize, first ever run", timed(CODESUM, "summarize", "--no-cache", one))
     show("summarize, one function", timed(CODESUM, "summarize", "--no-cache", one, runs=3))
-    scored("summarize", timed(CODESUM, "summarize", "--no-cache", every, runs=3), rows)
+    scored("summarize", timed(CODESUM, "summarize", "--no-cache", every, runs=3))
     timed(*BASELINES, "prepare", scratch)
     for runtime in RUNTIMES:
-        some = rows[::6] if runtime == "plain-fp32" else rows
-        command = (*BASELINES, runtime, scratch, write_rows(scratch / "some", some))
-        # The headline divides by this baseline, so it too is a median.
-        scored(runtime, timed(*command, runs=3 if runtime == "plain-bf16" else 1), some)
+        scored(runtime, timed(*BASELINES, runtime, scratch, every))
 
 
 def annotating(repository: Path, scratch: Path, in_parts: bool) -> None:
