@@ -11,7 +11,7 @@ from codesum.retrieval.terms import code_terms
 MAX_PROTOTYPES = 4
 MIN_SIMILARITY = 0.15
 # Beside a much nearer prototype, another costs tokens and adds nothing.
-_SHARE_OF_BEST = 0.7
+_SHARE_OF_BEST = 0.5
 _CANDIDATES = 20
 _UNRELATED = 1e-3
 
