@@ -180,6 +180,24 @@ def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
     assert (Calibration.of("esale").confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
 
 
+@pytest.mark.parametrize(
+    ("name", "summary", "withheld"),
+    [
+        ("noTimeout", "Set the timeout.", True),
+        ("assert_not_empty", "Assert that the list is empty.", True),
+        ("copyWithoutTags", "Copy with the tags.", True),
+        ("noTimeout", "Disable the timeout.", False),
+        ("requireNonNull", "Require a non-null value.", False),
+        ("isNotEmpty", "Return true if the list has items.", False),
+        ("newNotFoundError", "Create a NotFoundError.", False),
+        ("getLineNo", "Return the line number.", False),
+    ],
+)
+def test_a_summary_that_affirms_what_the_name_denies_is_withheld(name, summary, withheld):
+    request = Request(Function("php", name, f"function {name}() {{ return run(); }}"))
+    assert (Calibration.of("esale").confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
+
+
 def test_beam_search_finds_what_greedy_misses():
     # Rows are the last token; 0 ends. Token 1 is likelier than 2, but leads nowhere sure.
     table = torch.tensor([[0, 0.6, 0.4], [0.4, 0.3, 0.3], [1, 0, 0]]).log()

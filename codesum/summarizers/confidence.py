@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from codesum.languages.base import Function
@@ -24,6 +25,8 @@ _NEGATED_CALL = re.compile(
     r"(?m)(?:\breturn |^[ \t]*)(?:!|not )(?:[\w@$]+(?:\(\))?(?:\.|->))*(\w+)[?(]"
 )
 _NEGATION = re.compile(r"(?i)\b(?:not?|non-?\w+|cannot|never|unless|without)\b|n't|^\w+ false")
+_DENYING_WORDS = frozenset({"no", "non", "not", "never", "without"})
+_TAKES_AWAY = re.compile(r"(?i)\b(?:clear|disabl|exclud|ignor|prevent|remov|skip|strip)")
 # A body that is empty, only throws or only returns nothing.
 _STUB = re.compile(
     r"[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
@@ -50,13 +53,17 @@ def candidates(request: Request, draft: Draft) -> list[Draft]:
     ]
 
 
+def _is_only(shape: re.Pattern[str], function: Function) -> bool:
+    return len(function.code) < 500 and bool(shape.fullmatch(without_comments(function)))
+
+
 def is_stub(function: Function) -> bool:
     """Tell whether a function does none of what its name promises."""
-    return len(function.code) < 500 and bool(_STUB.fullmatch(without_comments(function)))
+    return _is_only(_STUB, function)
 
 
 def _is_signature(function: Function) -> bool:
-    return len(function.code) < 500 and bool(_SIGNATURE.fullmatch(without_comments(function)))
+    return _is_only(_SIGNATURE, function)
 
 
 def _mistakes_its_kind(text: str, function: Function) -> bool:
@@ -81,7 +88,21 @@ def _drops_a_negation(text: str, function: Function) -> bool:
     return bool(set(denied).intersection(content_stems(text)) - set(content_stems(function.name)))
 
 
-def _contradicts(text: str, function: Function) -> bool:
+def _affirms_what_its_name_denies(text: str, function: Function) -> bool:
+    """Tell whether a summary is like "Set the timeout" for `noTimeout`."""
+    name, said = words(function.name), words(text)
+    # In `getLineNo` nothing follows to be denied.
+    denied = [word for before, word in pairwise(name) if before in _DENYING_WORDS]
+    if not denied or _DENYING_WORDS.intersection(said):
+        return False
+    affirmed = set(map(stem, denied)).intersection(map(stem, said))
+    return bool(affirmed) and not (_NEGATION.search(text) or _TAKES_AWAY.search(text))
+
+
+def _contradicts(text: str, request: Request) -> bool:
+    function = request.function
+    if not request.subject and _affirms_what_its_name_denies(text, function):
+        return True
     # An interface's signature has no body to be idle.
     idle = _IDLE.search(text) and _is_signature(function)
     return bool(idle) or _drops_a_negation(text, function)
@@ -175,7 +196,7 @@ class Calibration(NamedTuple):
 
     def confidence(self, request: Request, draft: Draft) -> float:
         """Return a number from 0 to 1."""
-        if is_degenerate(draft) or _contradicts(draft.text, request.function):
+        if is_degenerate(draft) or _contradicts(draft.text, request):
             return 0.0
         evidence = features(request, draft)
         odds = self.bias + sum(weight * evidence[name] for name, weight in self.weights.items())
