@@ -20,6 +20,20 @@ def core_count() -> int:
     return cores or 1
 
 
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=end_with_parent, daemon=True).start()
+
+
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Map in order, in processes once there are enough files to repay starting them."""
     workers = min(core_count(), len(items) // 64)
@@ -28,9 +42,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> I
         return
     from concurrent.futures import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
     try:
         yield from pool.map(function, items, chunksize=16)
     finally:

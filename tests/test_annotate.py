@@ -120,10 +120,30 @@ def test_inherited_and_runtime_docs_are_held(repo):
             )
             for name, base in (("a.js", "Other.Base"), ("a.ts", "Base<Other>"))
         ),
+        (
+            "a.ts",
+            "export interface Base {\n/** Doc. */\nsize(): void\n}\n"
+            "interface Middle extends Base {\nclose(): void\n}\n"
+            "class Leaf implements Middle {\nsize() {}\nclose() {}\n}\n",
+        ),
+        (
+            "a.java",
+            "interface Base {\n/** Doc. */\nvoid size(@In(a = 1, b = 2) Map<A, B<C, D>> m, E e);\n"
+            "/** Doc. */\nvoid close(Map<A, B> m);\n}\n"
+            "class Leaf implements Base {\npublic void size(Map m, E e) {}\n"
+            "public void close(A a, B b) {}\n}\n",
+        ),
     ],
 )
 def test_an_override_keeps_its_inherited_doc(repo, name, code):
     repo.write({name: code}).run("annotate", *ALL)
+    assert repo.missing() == ["Leaf.size"]
+
+
+def test_typescript_inherits_a_doc_from_a_javascript_prototype(repo):
+    repo.write({"base.js": "/** Doc. */\nBase.prototype.size = function () {};\n"})
+    repo.write({"leaf.ts": "class Leaf extends Base {\nsize() {}\nclose() {}\n}\n"})
+    repo.run("annotate", *ALL, "leaf.ts")
     assert repo.missing() == ["Leaf.size"]
 
 

@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -26,6 +27,8 @@ BAD = {
     "deep.js": (b"{" * 5000 + b"function a() {}" + b"}\n" * 5000, "nested too deeply"),
     "deep.py": (b"def a():\n    return " + b"(" * 9000 + b"1" + b")" * 9000, "nested too deeply"),
     "mac.py": (b"def a():\r    pass\r", "bare CR"),
+    "stray.py": (b'def a(): # b\r    """Doc."""\n    pass\n', "line 1 ends in a bare CR"),
+    "stray.java": (b"class A {\n// b\r  public void c() {}\n}\n", "line 2 ends in a bare CR"),
     "cookie.py": (b"# coding: nonsense\ndef a(): pass\n", "declared encoding"),
     "name.java": (b"class A { public void gr\xf6\xdfe() {} }", "not UTF-8"),
     "two.py": (b"def a():\n    print 'x'\n", "not valid Python 3"),
@@ -128,6 +131,16 @@ def test_finished_files_survive_an_interruption(repo, stop):
     assert repo.read("b.py") == before["b.py"]
     assert repo.snapshot().keys() == before.keys()
     repo.run("check", "a.py")
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os, time, codesum.workers as w; w.core_count = lambda: 2\n"
+        "for _ in w.parallel_map(time.sleep, [0.01] * 256): os.kill(os.getpid(), 9)"
+    )
+    # The output ends only when no worker holds it open.
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert ended.returncode == -signal.SIGKILL
 
 
 def test_two_runs_at_once_on_a_cold_cache(repo, isolated):

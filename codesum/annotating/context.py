@@ -64,10 +64,9 @@ class Context:
         examples = []
         studied = chain(map(_studied, files), parallel_map(_studied, unread))
         for file, found in sorted(studied, key=lambda each: str(each[0].path)):
-            language = languages.BY_SUFFIX[file.path.suffix]
-            self.documented.setdefault(family(language), [])
-            if file.outline.supertypes:
-                self.hierarchy.add(language, file.outline)
+            language = family(languages.BY_SUFFIX[file.path.suffix])
+            self.documented.setdefault(language, [])
+            self.hierarchy.add(language, file.outline)
             examples += found
         own = Cache("written").get(example.ledger_key for example in examples)
         pairs, bags = defaultdict(list), defaultdict(list)

@@ -1,9 +1,12 @@
 """Overrides whose new doc would hide the one that they inherit."""
 
+import re
 from collections import defaultdict
 from functools import cache
 from importlib import import_module
+from itertools import accumulate
 
+from codesum.languages import family
 from codesum.languages.base import Function, Outline
 
 # The standard library's commonly subclassed types. The project's own code is never imported.
@@ -28,6 +31,7 @@ _STANDARD_MODULES = [
     "threading",
     "unittest",
 ]
+_ANNOTATION = re.compile(r"@[\w.]+\([^()]*\)")
 
 
 @cache
@@ -55,7 +59,7 @@ class Hierarchy:
 
     def documenting_base(self, function: Function, outline: Outline) -> str | None:
         """Return a base type that documents this method, if one is known."""
-        language = function.language
+        language = family(function.language)
         pending = list(outline.supertypes.get(function.scope[-1], ())) if function.scope else []
         seen = set(pending)
         for base in pending:
@@ -75,5 +79,8 @@ def _member(function: Function) -> str:
     """Java overloads share a name, so there the number of parameters is part of it."""
     if function.language != "java":
         return function.name
-    parameters = function.parameter_text
-    return f"{function.name}/{parameters.count(',') + bool(parameters.strip())}"
+    parameters = function._replace(code=_ANNOTATION.sub("", function.code)).parameter_text
+    pieces = filter(str.strip, parameters.split(","))
+    # A comma inside a type's angle brackets ends no parameter.
+    depths = list(accumulate(piece.count("<") - piece.count(">") for piece in pieces))
+    return f"{function.name}/{depths.count(0)}"

@@ -76,12 +76,13 @@ def _walk(
 
 
 def _find_doc(syntax: Syntax, node: Node, modifiers: list[Node]) -> Finding:
-    above = attached_lines(syntax, node.start_byte) if syntax.holds(b"///") else []
-    markdown = [line.text[3:].strip() for line in above if re.match(r"///(?!/)", line.text)]
-    if re.search(r"\w", "".join(markdown)):
-        return Finding("\n".join(markdown))
-    # javadoc ignores a block below an annotation, but its author has documented the method.
+    # javadoc ignores a doc below an annotation, but its author has documented the method.
     inner = [child.start_byte for child in (*modifiers[1:], *node.children[1:3])]
+    for start in (node.start_byte, *inner) if syntax.holds(b"///") else ():
+        above = attached_lines(syntax, start)
+        markdown = [line.text[3:].strip() for line in above if re.match(r"///(?!/)", line.text)]
+        if re.search(r"\w", "".join(markdown)):
+            return Finding("\n".join(markdown))
     return find_doc_block(syntax, node.start_byte, inner, _RULES)
 
 

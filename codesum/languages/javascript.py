@@ -114,6 +114,12 @@ class _Reader:
         elif node.type in ("internal_module", "module"):
             if body := node.child_by_field_name("body"):
                 yield from self.statements(body, (*scope, self._syntax.field(node, "name")), access)
+        elif node.type == "interface_declaration":
+            # Its methods are never gaps, but their docs are inherited.
+            name, body = self._syntax.field(node, "name"), node.child_by_field_name("body")
+            self._syntax.add_supertypes(name, node, ("extends_type_clause",))
+            members = self._members(body, (*scope, name), Access.EXEMPT)
+            yield from ((function, False) for function, _ in members)
         elif statement.type == "expression_statement":
             yield from self._wrapped(node, scope)
         else:

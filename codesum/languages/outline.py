@@ -7,7 +7,7 @@ from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Function, Outline
 from codesum.languages.source import Source, decode
-from codesum.languages.syntax import Syntax
+from codesum.languages.syntax import COMMENT_TYPES, Syntax
 
 
 def outline_of(raw: bytes, suffix: str) -> Outline:
@@ -29,7 +29,19 @@ def outline(syntax: Syntax) -> Outline:
     return Outline(functions, syntax.supertypes, _problem(syntax, functions))
 
 
+def _comment_ended_by_cr(syntax: Syntax) -> int | None:
+    """Most compilers end a line comment at a CR, where a grammar may read on over code."""
+    for found in re.finditer(rb"\r[ \t]*\S", syntax.bytes):
+        node = syntax.root.descendant_for_byte_range(*found.span())
+        is_block = node and syntax.bytes.startswith(b"/*", node.start_byte)
+        if node and node.type in COMMENT_TYPES and not is_block:
+            return syntax.line(found.start())
+    return None
+
+
 def _problem(syntax: Syntax, functions: list[Function]) -> str | None:
+    if line := _comment_ended_by_cr(syntax):
+        return f"line {line} ends in a bare CR; save it with LF or CRLF line endings"
     line = syntax.error_line()
     marker = b"\n=======" in syntax.bytes and re.search(rb"(?m)^<{7} ", syntax.bytes)
     # Ruby's grammar can take a conflict marker for a heredoc and see no error.

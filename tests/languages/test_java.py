@@ -28,6 +28,9 @@ def test_what_counts_as_javadoc():
             @Deprecated public void apart() {}
             /// Markdown.
             public void markdown() {}
+            @Deprecated
+            /// Markdown.
+            public void markdownBelow() {}
             @Deprecated /** Misplaced. */ public void late() {}
             /**/ public void empty() {}
             /* Plain. */ public void plain() {}
