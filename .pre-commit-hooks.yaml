@@ -3,6 +3,7 @@
   description: Fail when a change adds an undocumented function or removes a doc.
   entry: codesum check --hook
   language: python
+  language_version: python3.14
   files: &sources \.(py|java|[cm]?[jt]s|[jt]sx|go|php|rb)$
   require_serial: true
   stages: &stages [pre-commit, pre-merge-commit, pre-push, manual]
@@ -13,6 +14,7 @@
   description: Write doc comments for the undocumented functions that a change adds.
   entry: codesum annotate --hook
   language: python
+  language_version: python3.14
   files: *sources
   require_serial: true
   stages: *stages

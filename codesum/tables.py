@@ -3,11 +3,10 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from codesum.errors import CodesumError
 
-Record = TypeVar("Record")
 _KINDS = {
     bool: "true or false",
     int: "a whole number",
@@ -41,7 +40,7 @@ def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
     return table
 
 
-def overlay(defaults: Record, table: Mapping[str, Any], origin: object) -> Record:
+def overlay[Record](defaults: Record, table: Mapping[str, Any], origin: object) -> Record:
     """Return a named tuple with a table's values in place of its own, which set the types."""
     known = {name.replace("_", "-"): value for name, value in defaults._asdict().items()}  # type: ignore[attr-defined]
     changes = {}

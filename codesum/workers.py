@@ -2,47 +2,49 @@
 
 import os
 import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def core_count() -> int:
     """Return the cores allowed by the process's affinity and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count() or 1
     with suppress(OSError, ValueError):
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores or 1, -(-quota // period))
-    return cores or 1
+        cores = min(cores, -(-quota // period))
+    return cores
 
 
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     from multiprocessing import parent_process
-    from threading import Thread
 
     def end_with_parent() -> None:
         if parent := parent_process():
             parent.join()
             os._exit(1)
 
-    Thread(target=end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """Map in order, in processes once there are enough files to repay starting them."""
     workers = min(core_count(), len(items) // 64)
     if workers < 2:
         yield from map(function, items)
         return
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
+    # A forked worker need not import codesum again, but could inherit another thread's lock.
+    forks = sys.platform == "linux" and threading.active_count() == 1
+    pool = ProcessPoolExecutor(workers, get_context("fork" if forks else None), _follow_parent)
     try:
         yield from pool.map(function, items, chunksize=16)
     finally:

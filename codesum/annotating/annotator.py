@@ -35,7 +35,7 @@ class Choices(NamedTuple):
     diff: bool
     style: str | None
     include_runtime_docs: bool
-    review: "Review | None"
+    review: Review | None
 
 
 class Annotator:

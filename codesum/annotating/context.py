@@ -88,7 +88,7 @@ class Context:
         }
 
     @classmethod
-    def of(cls, project: Project, known: Sequence[Surveyed], wanted: set[str]) -> "Context":
+    def of(cls, project: Project, known: Sequence[Surveyed], wanted: set[str]) -> Context:
         """Read all of a project's files in the wanted languages, reusing those already read."""
         paths = {file.path for file in known}
         others = [

@@ -63,7 +63,7 @@ class Review:
                     return proposal.doc if choice == "a" else None
                 elif (edited := self._edited(proposal.doc)) != proposal.doc:
                     return edited
-        except (KeyboardInterrupt, EOFError):
+        except KeyboardInterrupt, EOFError:
             self.has_quit = True
             return None
 

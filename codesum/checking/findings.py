@@ -16,7 +16,7 @@ class Coverage(NamedTuple):
     documented: int
 
     @classmethod
-    def of(cls, reports: Iterable[FileReport]) -> "Coverage":
+    def of(cls, reports: Iterable[FileReport]) -> Coverage:
         """Count over some files."""
         flags = [function.doc is not None for file in reports for function in file.covered]
         return cls(len(flags), sum(flags))

@@ -23,7 +23,7 @@ def summarize(
 ) -> None:
     """Print a JSON line of {summary, confidence} for each function, in order."""
     import json
-    from itertools import islice
+    from itertools import batched
 
     from codesum.errors import CodesumError
     from codesum.summarizers.engine import Engine
@@ -32,7 +32,7 @@ def summarize(
 
     engine = Engine(model or "esale", index, device, beam, not no_cache)
     rows, failed = read_rows(file, function_of), False
-    while window := list(islice(rows, _WINDOW)):
+    for window in batched(rows, _WINDOW, strict=False):
         functions = [row for row in window if not isinstance(row, CodesumError)]
         with progress("Summarizing", len(functions)) as advance:
             summaries = iter(engine.summarize(functions, advance=advance))

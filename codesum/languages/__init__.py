@@ -29,7 +29,7 @@ def family(language: str) -> str:
     return "javascript" if language == "typescript" else language
 
 
-def load(language: str) -> "Language":
+def load(language: str) -> Language:
     """Return the module that implements a language."""
     return import_module(f"{__name__}.{family(language)}")
 

@@ -86,12 +86,12 @@ class Language(Protocol):
     # Where a bare function may stand so that it parses; `%s` marks the place.
     FRAMES: list[str]
     # Valid code that the grammar rejects, each with a same-length stand-in that it accepts.
-    MENDS: "list[Mend]"
+    MENDS: list[Mend]
 
     def grammar(self, suffix: str) -> object:
         """Return the tree-sitter grammar for files with this suffix."""
 
-    def functions(self, syntax: "Syntax") -> Iterable[Function]:
+    def functions(self, syntax: Syntax) -> Iterable[Function]:
         """Find the functions of a file, in any order."""
 
     def escape(self, text: str) -> str:

@@ -158,7 +158,7 @@ class Syntax:
         span: tuple[int, int],
         scope: tuple[str, ...],
         access: Access,
-        found: "Finding",
+        found: Finding,
         decorators: Sequence[str] = (),
         code: str | None = None,
     ) -> Function:

@@ -37,7 +37,7 @@ class Cache:
     def __init__(self, name: str, enabled: bool = True) -> None:
         self._path = cache_folder() / f"{name}.sqlite" if enabled else None
 
-    def _connect(self, path: Path) -> "closing[sqlite3.Connection]":
+    def _connect(self, path: Path) -> closing[sqlite3.Connection]:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         connection = sqlite3.connect(path, timeout=5)
         connection.executescript(

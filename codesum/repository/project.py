@@ -46,7 +46,7 @@ def shown(path: Path) -> str:
     return os.path.relpath(path).replace(os.sep, "/")
 
 
-def _patterns(lines: Iterable[str]) -> "GitIgnoreSpec":
+def _patterns(lines: Iterable[str]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 
     return GitIgnoreSpec.from_lines(lines, backend="simple")
@@ -100,7 +100,7 @@ class Project:
                 return verdict
         return False
 
-    def _read_ignore_rules(self, folder: Path) -> "list[tuple[int, GitIgnoreSpec]]":
+    def _read_ignore_rules(self, folder: Path) -> list[tuple[int, GitIgnoreSpec]]:
         at_top = folder in (self.repository or self.root, folder.parent)
         names = (".gitignore", ".git/info/exclude") if at_top else (".gitignore",)
         rules = []
@@ -113,7 +113,7 @@ class Project:
         return rules if at_top else rules + self._ignore_rules(folder.parent)
 
     @cached_property
-    def _excludes(self) -> "GitIgnoreSpec":
+    def _excludes(self) -> GitIgnoreSpec:
         try:
             return _patterns(glob.removeprefix("./") for glob in self.settings.exclude)
         except ValueError as error:

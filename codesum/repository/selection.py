@@ -46,7 +46,7 @@ class Selection(NamedTuple):
             )
         return projects
 
-    def resolved(self, project: Project) -> "Selection":
+    def resolved(self, project: Project) -> Selection:
         """Replace `--hook` by the selector that suits the way pre-commit was run."""
         if not self.hook:
             return self
@@ -109,7 +109,7 @@ def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileR
 
 
 def _compared(
-    project: Project, repository: "Repository", changes: "list[Change]", staged: bool
+    project: Project, repository: Repository, changes: list[Change], staged: bool
 ) -> list[FileReport]:
     from codesum.repository.novelty import new_gaps
 

@@ -25,7 +25,7 @@ class Bm25:
         self._weights = cache(self._weigh)
 
     @classmethod
-    def of(cls, documents: Iterable[Mapping[str, int]]) -> "Bm25":
+    def of(cls, documents: Iterable[Mapping[str, int]]) -> Bm25:
         """Index term counts in memory."""
         flat: defaultdict[str, list[int]] = defaultdict(list)
         lengths = []

@@ -44,7 +44,7 @@ class Index:
         self._pair = pair
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Index":
+    def of(cls, pairs: Sequence[Pair]) -> Index:
         """Index pairs in memory."""
         return cls(Bm25.of(code_terms(pair.function) for pair in pairs), pairs.__getitem__)
 

@@ -51,7 +51,7 @@ class Generated(NamedTuple):
     ids: list[int]
     log_prob: float
     finished: bool
-    others: Sequence["Generated"] = ()
+    others: Sequence[Generated] = ()
     turns: Sequence[Turn] = ()
 
     def draft(self, spell: Callable[[list[int]], str]) -> Draft:

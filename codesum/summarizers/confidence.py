@@ -190,7 +190,7 @@ class Calibration(NamedTuple):
     threshold: float = 0.0  # Descriptions have none of their own.
 
     @classmethod
-    def of(cls, arch: str) -> "Calibration":
+    def of(cls, arch: str) -> Calibration:
         """Return the calibration that ships for an architecture."""
         return cls(**json.loads(shipped("confidence.json").read_bytes())[arch])
 

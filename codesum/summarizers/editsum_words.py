@@ -35,7 +35,7 @@ class Vocabulary:
         self._code_ids = {word: number for number, word in enumerate(self.code)}
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
+    def load(cls, folder: Path) -> Vocabulary:
         """Read a model folder's vocabulary."""
         try:
             return cls(**json.loads((folder / VOCABULARY).read_bytes()))

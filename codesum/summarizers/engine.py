@@ -165,12 +165,15 @@ class Engine:
         requests = [Request(function, subject=subject) for function, subject in subjects]
         calibration = Calibration.of("descriptions")
         chosen = map(
-            partial(calibration.choose, threshold=self.threshold), requests, self.drafts(requests)
+            partial(calibration.choose, threshold=self.threshold),
+            requests,
+            self.drafts(requests),
+            strict=True,
         )
         return [Summary(as_sentence(text), confidence) for text, confidence in chosen]
 
     @cached_property
-    def _wider(self) -> "Engine":
+    def _wider(self) -> Engine:
         beam = max(self._design.beam, _ALTERNATIVES)
         return Engine(self._name, self._index, self._device, beam, use_cache=False)
 

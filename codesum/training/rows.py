@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 from codesum import languages
 from codesum.errors import CodesumError
@@ -22,7 +22,6 @@ from codesum.sections.reading import descriptions_of
 from codesum.terminal import note
 
 Row = dict[str, Any]
-Parsed = TypeVar("Parsed")
 _ALIASES = {
     "code": ("func_code_string", "original_string"),
     "docstring": ("summary", "func_documentation_string"),
@@ -61,7 +60,9 @@ def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
         number = start + reader.line_num
 
 
-def read_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed | CodesumError]:
+def read_rows[Parsed](
+    path: Path, parse: Callable[[Row], Parsed]
+) -> Iterator[Parsed | CodesumError]:
     """Stream a file's rows. A bad row comes as an error that gives its line."""
     try:
         with _open(path) as file:
@@ -149,7 +150,7 @@ def row_of(pair: Pair) -> str:
     return json.dumps(row) + "\n"
 
 
-def good_rows(path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed]:
+def good_rows[Parsed](path: Path, parse: Callable[[Row], Parsed]) -> Iterator[Parsed]:
     """Stream a file's good rows, reporting the others."""
     bad = 0
     for parsed in read_rows(path, parse):

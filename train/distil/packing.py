@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     answer: Tensor
     author: Tensor
 
-    def take(self, rows: Tensor | slice) -> "Rows":
+    def take(self, rows: Tensor | slice) -> Rows:
         return Rows(*(field[rows].long() for field in self))
 
 
