@@ -16,17 +16,24 @@ CODE, PROTOTYPE, SUMMARY, END, MASK = [10, 11, 12, 13], [20, 21], list(range(30,
 START = len(CODE) + len(PROTOTYPE)
 
 
-@pytest.fixture(scope="module", params=["llama", "roberta"])
+@pytest.fixture(scope="module", params=[("llama", 0), ("llama", 1), ("roberta", 0)], ids=str)
 def network(request, tmp_path_factory):
-    backbone = tiny_backbone(tmp_path_factory.mktemp("backbone"), request.param)
-    return EsaleNetwork(Design(lora_rank=0, summary_tokens=6), backbone, torch.float32).eval()
+    kind, prompt_layers = request.param
+    backbone = tiny_backbone(tmp_path_factory.mktemp("backbone"), kind)
+    design = Design(lora_rank=0, summary_tokens=6, prompt_layers=prompt_layers)
+    network = EsaleNetwork(design, backbone, torch.float32).eval()
+    if network.shortcut:
+        # Untrained, a shortcut past one layer is exact, and would hide a token that skips it.
+        torch.nn.init.normal_(network.shortcut.weight, std=0.1)
+    return network
 
 
 def run(network, code=CODE, prototype=PROTOTYPE, summary=SUMMARY, others=()):
     example = Example(Prompt((*code, *prototype), len(code)), [*summary, END], 7)
     batch = lay_out([example, *others], TASKS, MASK, network.bidirectional, Random(0))
+    writing = (batch.next_words >= 0) | (batch.masked_words >= 0)
     with torch.no_grad():
-        hidden = network.encode(batch.ids, batch.positions, batch.mask, batch.next_words >= 0)[0]
+        hidden = network.encode(batch.ids, batch.positions, batch.mask, writing)[0]
     labels = {"awp": batch.actions, "ulm": batch.next_words, "mlm": batch.masked_words}
     return {task: (hidden[rows[0] >= 0], rows[0][rows[0] >= 0]) for task, rows in labels.items()}
 
@@ -99,6 +106,15 @@ def test_generation_scores_what_training_would(network, width):
         )
         loss = EsaleObjective(network)(batch, fine_tuning=True).item()
         assert text.log_prob == pytest.approx(-loss * len(target), abs=1e-3)
+
+
+def test_an_untrained_shortcut_past_one_layer_changes_nothing(tmp_path):
+    backbone, design = tiny_backbone(tmp_path, "llama"), Design(lora_rank=0)
+    whole, short = (
+        run(EsaleNetwork(design._replace(prompt_layers=depth), backbone, torch.float32))["ulm"][0]
+        for depth in (0, 1)
+    )
+    assert torch.allclose(whole, short, atol=1e-5)
 
 
 def test_a_fresh_decoder_reads_neither_ahead_nor_the_encoders_copy_of_the_summary(tmp_path):

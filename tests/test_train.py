@@ -31,16 +31,17 @@ def share_learned(folder, rows, *options):
 
 
 @pytest.mark.parametrize(
-    ("kind", "decoder", "rate", "steps"),
+    ("kind", "shape", "rate", "steps"),
     [
-        ("llama", "shared", 0.005, 300),
-        ("roberta", "shared", 0.003, 500),
-        ("roberta", "fresh", 0.001, 600),
+        ("llama", {}, 0.005, 300),
+        ("llama", {"prompt-layers": 1}, 0.005, 300),
+        ("roberta", {}, 0.003, 500),
+        ("roberta", {"decoder": "fresh"}, 0.001, 600),
     ],
 )
-def test_esale_learns_a_tiny_corpus(folder, kind, decoder, rate, steps):
+def test_esale_learns_a_tiny_corpus(folder, kind, shape, rate, steps):
     toy.tiny_backbone(folder.path / "backbone", kind)
-    model = {"lora-rank": 0, "decoder": decoder, "summary-tokens": 8}
+    model = {"lora-rank": 0, "summary-tokens": 8, **shape}
     prepare(folder, model, {"max-steps": steps, "learning-rate": rate, "prototype-share": 0.1})
     table = folder.run(*TRAIN, "m", "--backbone", "backbone").stdout
     before, after = next(line for line in table.splitlines() if "ROUGE-L" in line).split()[1:]

@@ -86,7 +86,7 @@ class _MergedWeights:
 
     def take(self, module: str) -> np.ndarray:
         name = f"{module}.weight"
-        if self._scale is None:
+        if self._scale is None or module == "shortcut":
             return self.unused.pop(name).astype(np.float32)
         weight = self._base.pop(name).astype(np.float32)
         if module.endswith("_proj"):

@@ -16,6 +16,7 @@ from codesum.summarizers.base import Generated
 from codesum.summarizers.conversion import is_convertible
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
+from codesum.summarizers.shortcut import Shortcut, attention_bias
 from codesum.summarizers.torch_beam import Step, search_logits
 
 _FRESH_DECODER_LAYERS = 6
@@ -59,6 +60,11 @@ class EsaleNetwork(nn.Module):
             raise CodesumError(f"cannot use {design.backbone} as a backbone: {cause}") from error
         config = self.backbone.config
         self.first_position = config.pad_token_id + 1 if self.bidirectional else 0
+        self.shortcut = None
+        if design.prompt_layers:
+            if not 0 < design.prompt_layers < (layers := config.num_hidden_layers):
+                raise CodesumError(f"prompt-layers must be below the backbone's {layers} layers")
+            self.shortcut = Shortcut(self.backbone.base_model, design.prompt_layers)
         if design.lora_rank:
             self._add_adapters()
         self.decoder = None
@@ -81,25 +87,26 @@ class EsaleNetwork(nn.Module):
             if parameter.requires_grad:
                 parameter.data = parameter.data.float()
 
-    def encode(
-        self, ids: Tensor, positions: Tensor, mask: Tensor, writing: Tensor, cache: Any = None
-    ) -> Tensor:
+    def _pass(self, ids: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
+        """Take every token through every layer."""
+        return self.backbone.base_model(
+            input_ids=ids,
+            position_ids=positions + self.first_position,
+            attention_mask=attention_bias(mask, self.backbone.dtype),
+            cache=cache,
+            use_cache=cache is not None,
+        ).last_hidden_state
+
+    def encode(self, ids: Tensor, positions: Tensor, mask: Tensor, writing: Tensor) -> Tensor:
         """Return hidden states; `mask[b, i, j]` lets token i read token j.
 
         After the design's `prompt_layers`, only the `writing` tokens change.
         """
-        dtype, model = self.backbone.dtype, self.backbone.base_model
-        bias = torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)[:, None]
-        shared = {"attention_mask": bias, "cache": cache, "use_cache": cache is not None}
-        if not (depth := self.design.prompt_layers):
-            positions = positions + self.first_position
-            return model(input_ids=ids, position_ids=positions, **shared).last_hidden_state
-        hidden = model.embed_tokens(ids)
-        turns = model.rotary_emb(hidden, positions)
-        for number, layer in enumerate(model.layers):
-            deeper = layer(hidden, position_embeddings=turns, **shared)
-            hidden = deeper if number < depth else deeper.where(writing[..., None], hidden)
-        return model.norm(hidden)
+        if not self.shortcut:
+            return self._pass(ids, positions, mask)
+        model = self.backbone.base_model
+        early = self.shortcut.read(model, ids, positions, mask)
+        return self.shortcut.write(model, early, positions, mask, writing)
 
     def decode(self, ids: Tensor, memory: Tensor, readable: Tensor) -> Tensor:
         """Return the fresh decoder's hidden states, given the encoder's and which are real."""
@@ -128,15 +135,20 @@ class EsaleNetwork(nn.Module):
         real = positions >= 0
         mask = causal_mask(length, code_end if self.bidirectional else None) & real[:, None]
         mask |= torch.eye(length, dtype=torch.bool)
-        cache = None if self.decoder else transformers.DynamicCache()
-        last = torch.arange(length, device=device) == length - 1
-        hidden = self.encode(ids, positions.clamp(min=0).to(device), mask.to(device), last, cache)
+        positions, mask, real = (each.to(device) for each in (positions.clamp(min=0), mask, real))
+        cache, rows = transformers.DynamicCache(), torch.arange(len(ids), device=device)
         if self.decoder:
-            step = self._fresh_step(hidden, real.to(device))
-            first = step(torch.arange(len(ids), device=device), ids[:, -1])
+            step = self._fresh_step(self._pass(ids, positions, mask), real)
+            first = step(rows, ids[:, -1])
+        elif self.shortcut:
+            model, before = self.backbone.base_model, positions[:, :-1]
+            early = self.shortcut.read(model, ids[:, :-1], before, mask[:, :-1, :-1], cache)
+            self.shortcut.remember(model, early, before, cache)
+            step = self._shared_step(cache, real[:, :-1])
+            first = step(rows, ids[:, -1])
         else:
-            step = self._shared_step(cache, real.to(device))
-            first = self.logits(hidden[:, -1])
+            first = self.logits(self._pass(ids, positions, mask, cache)[:, -1])
+            step = self._shared_step(cache, real)
         return search_logits(first, step, end, width, self.design.summary_tokens)
 
     def _shared_step(self, cache: Any, real: Tensor) -> Step:
@@ -146,7 +158,7 @@ class EsaleNetwork(nn.Module):
                 cache.reorder_cache(rows)
             real = nn.functional.pad(real[rows], (0, 1), value=True)
             positions = real.sum(1, keepdim=True) - 1
-            hidden = self.encode(tokens[:, None], positions, real[:, None], real[:, -1:], cache)
+            hidden = self._pass(tokens[:, None], positions, real[:, None], cache)
             return self.logits(hidden[:, 0])
 
         return step

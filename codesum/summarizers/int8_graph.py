@@ -109,10 +109,10 @@ def write_graph(
 
     A prompt's last token, and each one after it, passes the early layers and then the late ones.
     The others stop after `prompt_layers`, where a shortcut gives their keys and values in all the
-    late layers at once. If only the last layer is late, that changes nothing.
+    late layers at once. Without one, only the last layer is late, which changes nothing.
     """
     size, layers = config["hidden_size"], config["num_hidden_layers"]
-    depth = min(prompt_layers or layers, layers - 1)
+    depth = prompt_layers or layers - 1
     heads, epsilon = config["num_attention_heads"], config["rms_norm_eps"]
     key_heads, head_size = config.get("num_key_value_heads", heads), size // heads
     noise = np.random.default_rng(0).standard_normal((size, size))
@@ -181,8 +181,9 @@ def write_graph(
     late.add("TopK", scores, width, output=log_probs, more=(tokens,))
 
     normed = shortcut.normed(shortcut.input("stream", ["rows", "columns", size]), size, epsilon)
-    pairs = [np.split(weight[size:], 2) for weight in attention[depth:]]
-    keys, values = (read(shortcut, normed, np.concatenate(w)) for w in zip(*pairs, strict=True))
+    weights = take("shortcut") if prompt_layers else attention[-1][size:]
+    pairs = weights.reshape(layers - depth, 2, key_heads * head_size, size)
+    keys, values = (read(shortcut, normed, np.concatenate(w)) for w in pairs.swapaxes(0, 1))
     turns = map(shortcut.constant, ([0], *waves))
     shortcut.add("RotaryEmbedding", keys, *turns, output=shortcut.output("keys"), domain=_CONTRIB)
     shortcut.add("Identity", values, output=shortcut.output("values"))

@@ -86,7 +86,7 @@ def build_recipe(
     if arch == "editsum" and "backbone" in model:
         raise CodesumError("EditSum has no backbone; leave out --backbone")
 
-    keeps_shape = model.keys() <= {"arch", "beam", "code-tokens", "summary-tokens", "prompt-layers"}
+    keeps_shape = model.keys() <= {"arch", "beam", "code-tokens", "summary-tokens"}
     schedule = _EDITSUM_SCHEDULE if arch == "editsum" else Schedule()
     schedule = overlay(schedule._replace(start=arch if keeps_shape else ""), training, config)
     if max_minutes is not None:
