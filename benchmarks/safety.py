@@ -3,7 +3,8 @@
 python benchmarks/safety.py REPOSITORY...
 
 The repositories are only read. A file is damaged if its toolchain accepted it before and does
-not now. With --annotated, compare a repository with a copy that `codesum annotate` has edited:
+not now; TypeScript needs `tsc` on PATH.
+With --annotated, compare a repository with a copy that `codesum annotate` has edited:
 
 python benchmarks/safety.py --annotated BEFORE AFTER
 """

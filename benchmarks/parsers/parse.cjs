@@ -1,6 +1,7 @@
-// Prints each file that V8 rejects, or for TypeScript and JSX that `typescript` (on NODE_PATH) does.
-const fs = require('fs');
-const vm = require('vm');
+// Prints each file that V8 rejects, or for TypeScript and JSX that `tsc` (7 or later) does.
+const { spawnSync } = require('node:child_process');
+const fs = require('node:fs');
+const vm = require('node:vm');
 
 function compiles(compile) {
   try {
@@ -11,14 +12,17 @@ function compiles(compile) {
   }
 }
 
-function accepts(name, text) {
-  if (/\.[cm]?js$/.test(name)) {
-    return compiles(() => vm.compileFunction(text)) || compiles(() => new vm.SourceTextModule(text));
+const { plain = [], typed = [] } = Object.groupBy(process.argv.slice(2), (name) =>
+  /\.[cm]?js$/.test(name) ? 'plain' : 'typed',
+);
+for (const name of plain) {
+  const text = fs.readFileSync(name, 'utf8');
+  if (!compiles(() => vm.compileFunction(text)) && !compiles(() => new vm.SourceTextModule(text))) {
+    console.log(name);
   }
-  const ts = require('typescript');
-  return ts.createSourceFile(name, text, ts.ScriptTarget.Latest).parseDiagnostics.length === 0;
 }
-
-for (const name of process.argv.slice(2)) {
-  if (!accepts(name, fs.readFileSync(name, 'utf8'))) console.log(name);
+if (typed.length) {
+  const syntaxOnly = '--noEmit --noCheck --noResolve --allowJs --jsx preserve'.split(' ');
+  const { error } = spawnSync('tsc', [...syntaxOnly, ...typed], { stdio: 'inherit' });
+  if (error) throw error;
 }
