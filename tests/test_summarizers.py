@@ -1,6 +1,10 @@
+import json
+from statistics import fmean
+
 import pytest
 import torch
 import toy
+from safetensors.numpy import load_file, save_file
 from support import ROOT, gaps
 
 from codesum.languages.base import Function
@@ -11,13 +15,19 @@ from codesum.summarizers.compacting import compact
 from codesum.summarizers.confidence import Calibration, is_stub
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
-from codesum.summarizers.esale import Esale, load_esale
-from codesum.summarizers.folder import WEIGHTS, read_design, shipped
+from codesum.summarizers.esale import Esale
+from codesum.summarizers.folder import MANIFEST, WEIGHTS, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.torch_runtime import TorchRuntime, load_network
 from codesum.summarizers.wording import Mood, worded
 from codesum.training.metrics import rouge
+
+PARCEL = [
+    Request(function)
+    for path in sorted((ROOT / "examples/parcel").glob("*.*"))
+    for function in gaps(path.suffix, path.read_bytes())
+]
 
 
 @pytest.mark.parametrize(
@@ -208,10 +218,14 @@ def test_beam_search_finds_what_greedy_misses():
     assert (search(1), search(2)) == ([1], [2])
 
 
+def assert_agree(drafts, others):
+    pairs = list(zip(drafts, others, strict=True))
+    assert fmean(rouge(a.text, b.text) for a, b in pairs) > 0.8
+    assert fmean(abs(a.log_prob - b.log_prob) for a, b in pairs if a.text == b.text) < 0.6
+
+
 def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
-    files = sorted((ROOT / "examples/parcel").glob("*.*"))
-    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
-    int8 = Engine(device="cpu").drafts(requests)
+    int8 = Engine(device="cpu").drafts(PARCEL)
 
     design, backbone = read_design(shipped("esale")), toy.shipped_backbone()
     network = load_network(design, backbone, shipped("esale") / WEIGHTS, torch.device("cpu"))
@@ -224,29 +238,22 @@ def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
 
     monkeypatch.setattr(network, "generate", cramped)
     prompts = PromptBuilder(backbone, design.code_tokens)
-    exact = dict(Esale(prompts, TorchRuntime(network, prompts.end)).drafts(requests))
-    pairs = [(draft, exact[position]) for position, draft in enumerate(int8)]
-    assert sum(rouge(a.text, b.text) for a, b in pairs) / len(pairs) > 0.8
-    same = [abs(a.log_prob - b.log_prob) for a, b in pairs if a.text == b.text]
-    assert sum(same) / len(same) < 0.6
+    exact = dict(Esale(prompts, TorchRuntime(network, prompts.end)).drafts(PARCEL))
+    assert_agree(int8, [exact[position] for position in sorted(exact)])
 
 
-def test_int8_and_torch_read_a_prompt_only_as_deep_as_the_design_says():
-    files = sorted((ROOT / "examples/parcel").glob("*.*"))
-    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
-    folder, backbone = shipped("esale"), toy.shipped_backbone()
-    design = read_design(folder)._replace(prompt_layers=14)
-    int8 = dict(load_esale(folder, design, "cpu").drafts(requests))
-
-    network = load_network(design, backbone, folder / WEIGHTS, torch.device("cpu"))
-    prompts = PromptBuilder(backbone, design.code_tokens)
-    exact = Esale(prompts, TorchRuntime(network, prompts.end))
-
-    def error(prompt_layers):
-        network.design = design._replace(prompt_layers=prompt_layers)
-        return sum(abs(int8[n].log_prob - draft.log_prob) for n, draft in exact.drafts(requests))
-
-    assert error(design.prompt_layers) < 0.6 * error(0)
+def test_the_shortcut_keeps_close_to_the_model_without_it(tmp_path):
+    weights = load_file(shipped("esale") / WEIGHTS)
+    del weights["shortcut.weight"]
+    save_file(weights, tmp_path / WEIGHTS)
+    # A folder that an earlier release trained has no such key.
+    manifest = json.loads((shipped("esale") / MANIFEST).read_bytes())
+    del manifest["prompt-layers"]
+    (tmp_path / MANIFEST).write_text(json.dumps(manifest))
+    short, whole = (
+        Engine(model, device="cpu").drafts(PARCEL) for model in ("esale", str(tmp_path))
+    )
+    assert_agree(short, whole)
 
 
 def test_order_changes_nothing():
@@ -257,13 +264,11 @@ def test_order_changes_nothing():
 
 @pytest.mark.parametrize("beam", [1, 2])
 def test_a_row_taken_over_in_a_full_batch_gives_the_same_draft(monkeypatch, beam):
-    files = sorted((ROOT / "examples/parcel").glob("*.*"))
-    requests = [Request(f) for path in files for f in gaps(path.suffix, path.read_bytes())]
     engine = Engine(device="cpu", beam=beam, use_cache=False)
-    roomy = engine.drafts(requests)
+    roomy = engine.drafts(PARCEL)
     monkeypatch.setattr("codesum.summarizers.rolling_batch._MEMORY_TOKENS", 400)
     monkeypatch.setattr("codesum.summarizers.int8_runtime._READ_TOKENS", 1)
-    assert engine.drafts(requests) == roomy
+    assert engine.drafts(PARCEL) == roomy
 
 
 def test_a_failure_on_one_core_is_raised_and_does_not_hang(monkeypatch):

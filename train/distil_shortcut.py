@@ -36,7 +36,7 @@ from codesum.training.esale_tasks import Batch, Example, lay_out
 FUNCTIONS_PER_REPOSITORY = 120
 # The shares of prompts with prototypes and for a description; the rest are plain.
 FOLLOWING, DESCRIBING = 0.6, 0.12
-BATCH, EPOCHS, LEARNING_RATE, WARMUP_STEPS = 16, 3, 5e-4, 20
+BATCH, EPOCHS, LEARNING_RATE, WARMUP_STEPS = 16, 2, 2.5e-4, 20
 RIDGE = 1e-3
 LIKELY_WORDS = 24  # Chances are compared over each batch's likely words, not the vocabulary.
 
