@@ -95,9 +95,10 @@ class EsaleCourse:
             self.network.backbone.set_attn_implementation("eager")
         # Splitting a layer's graph at gradient buckets gains nothing here, and can crash.
         torch._dynamo.config.optimize_ddp = False
-        for module in self.network.modules():
-            if isinstance(module, GradientCheckpointingLayer):
-                module.compile(dynamic=True)
+        layers = [m for m in self.network.modules() if isinstance(m, GradientCheckpointingLayer)]
+        # Past a shortcut, layers see few tokens, and a cache would make each compile anew.
+        for layer in layers[: self._design.prompt_layers or None]:
+            layer.compile(dynamic=True)
 
     def _example(self, pair: Pair, prototypes: Sequence[Prototype]) -> Example:
         return Example(
