@@ -13,7 +13,7 @@ from codesum.summarizers.esale_network import EsaleNetwork
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt, batches
 
-_TOKENS_PER_BATCH = {"cpu": 4_000, "mps": 16_000, "cuda": 128_000}
+_TOKENS_PER_BATCH = {"cpu": 4_000, "mps": 16_000, "cuda": 64_000}
 
 
 def load_network(
