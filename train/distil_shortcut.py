@@ -67,14 +67,11 @@ def requests_of(folder: Path, engine: Engine, count: int) -> Iterator[Request]:
 
 
 def drafted(requests: Sequence[Request], engine: Engine, prompts: PromptBuilder) -> list[Batch]:
-    examples = []
-    for (function, prototypes, subject), draft in zip(
-        requests, engine.drafts(requests), strict=True
-    ):
-        ask = prompts.description_prompt if subject else prompts.prompt
-        if draft.text:
-            prompt = ask(function, subject or prototypes)
-            examples.append(Example(prompt, prompts.target(draft.text), 0))
+    examples = [
+        Example(prompts.asking(request), prompts.target(draft.text), 0)
+        for request, draft in zip(requests, engine.drafts(requests), strict=True)
+        if draft.text
+    ]
     examples.sort(key=lambda example: (len(example.target) // 4, example.length()))
     groups = batched(examples, BATCH, strict=False)
     return [lay_out(group, ("ulm",), 0, False, Random(0)) for group in groups]

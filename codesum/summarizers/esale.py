@@ -29,12 +29,8 @@ class Esale:
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
         """Yield each request's position and draft, as each is done."""
         askers: dict[Prompt, list[int]] = {}
-        for position, (function, prototypes, subject) in enumerate(requests):
-            if subject:
-                prompt = self._prompts.description_prompt(function, subject)
-            else:
-                prompt = self._prompts.prompt(function, prototypes)
-            askers.setdefault(prompt, []).append(position)
+        for position, request in enumerate(requests):
+            askers.setdefault(self._prompts.asking(request), []).append(position)
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
         for prompt, generated in self._runtime.generate(ordered):

@@ -25,6 +25,7 @@ from codesum.languages import family
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import MIN_SIMILARITY, Prototype
 from codesum.retrieval.terms import words
+from codesum.summarizers.base import Request
 from codesum.summarizers.compacting import compact
 from codesum.summarizers.grounding import content_stems, left_behind
 
@@ -127,6 +128,13 @@ class PromptBuilder:
         """Return the prompt for one of a function's descriptions."""
         ids, code_length = self.prompt(function, ())
         return Prompt((*ids[:code_length], *self.subject_cue(function, subject)), code_length)
+
+    def asking(self, request: Request) -> Prompt:
+        """Return the prompt for the summary or the description that a request asks for."""
+        function, prototypes, subject = request
+        if subject:
+            return self.description_prompt(function, subject)
+        return self.prompt(function, prototypes)
 
     def target(self, summary: str, limit: int = _LINE_TOKENS) -> list[int]:
         """Return a summary's tokens and the end mark."""
