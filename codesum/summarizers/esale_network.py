@@ -53,6 +53,7 @@ class EsaleNetwork(nn.Module):
                 attn_implementation="sdpa",
                 use_safetensors=True,
                 trust_remote_code=False,
+                use_kernels=False,  # On a GPU, they would be downloaded and run.
                 **({"is_decoder": True} if self.bidirectional else {}),
             )
         except ValueError as error:
