@@ -31,9 +31,8 @@ def network(request, tmp_path_factory):
 def run(network, code=CODE, prototype=PROTOTYPE, summary=SUMMARY, others=()):
     example = Example(Prompt((*code, *prototype), len(code)), [*summary, END], 7)
     batch = lay_out([example, *others], TASKS, MASK, network.bidirectional, Random(0))
-    writing = (batch.next_words >= 0) | (batch.masked_words >= 0)
     with torch.no_grad():
-        hidden = network.encode(batch.ids, batch.positions, batch.mask, writing)[0]
+        hidden = network.encode(batch.ids, batch.positions, batch.mask, batch.writing)[0]
     labels = {"awp": batch.actions, "ulm": batch.next_words, "mlm": batch.masked_words}
     return {task: (hidden[rows[0] >= 0], rows[0][rows[0] >= 0]) for task, rows in labels.items()}
 

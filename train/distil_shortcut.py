@@ -77,10 +77,6 @@ def drafted(requests: Sequence[Request], engine: Engine, prompts: PromptBuilder)
     return [lay_out(group, ("ulm",), 0, False, Random(0)) for group in groups]
 
 
-def writing(batch: Batch) -> Tensor:
-    return batch.next_words >= 0
-
-
 @torch.no_grad()
 def regress(teacher: EsaleNetwork, shortcut: Shortcut, batches: Sequence[Batch]) -> list[Lesson]:
     """Fit the shortcut by least squares, and return what the teacher made of each batch."""
@@ -92,13 +88,13 @@ def regress(teacher: EsaleNetwork, shortcut: Shortcut, batches: Sequence[Batch])
     ]
     lessons, inner, outer = [], torch.tensor(0.0).double(), torch.tensor(0.0).double()
     for batch in batches:
-        hidden = teacher.encode(batch.ids, batch.positions, batch.mask, writing(batch))
-        logits = teacher.logits(hidden[writing(batch)]).float()
+        hidden = teacher.encode(batch.ids, batch.positions, batch.mask, batch.writing)
+        logits = teacher.logits(hidden[batch.writing]).float()
         early, *wanted = (each.float() for each in seen)
         seen.clear()
         words = logits.topk(LIKELY_WORDS).indices.unique()
         lessons.append(Lesson(batch, early.half(), words, logits[:, words].log_softmax(1)))
-        prompt = writing(batch).cumsum(1) == 0
+        prompt = batch.writing.cumsum(1) == 0
         given = shortcut.normed(early[prompt])
         inner = inner + (given.T @ given).double()
         outer = outer + (given.T @ torch.cat(wanted, 2)[prompt]).double()
@@ -113,9 +109,9 @@ def divergence(teacher: EsaleNetwork, shortcut: Shortcut, lesson: Lesson) -> Ten
     """Return how far the chances with the shortcut are from the teacher's, in nats a token."""
     batch, model = lesson.batch, teacher.backbone.base_model
     hidden = shortcut.write(
-        model, lesson.early.float(), batch.positions, batch.mask, writing(batch)
+        model, lesson.early.float(), batch.positions, batch.mask, batch.writing
     )
-    logits = hidden[writing(batch)] @ teacher.backbone.lm_head.weight[lesson.words].T
+    logits = hidden[batch.writing] @ teacher.backbone.lm_head.weight[lesson.words].T
     return kl_div(logits.log_softmax(1), lesson.log_chances, reduction="batchmean", log_target=True)
 
 

@@ -47,6 +47,11 @@ class Batch(NamedTuple):
     masked_words: Tensor
     actions: Tensor
 
+    @property
+    def writing(self) -> Tensor:
+        """Which tokens predict a word."""
+        return (self.next_words != _IGNORED) | (self.masked_words != _IGNORED)
+
 
 def lay_out(
     examples: Sequence[Example],
@@ -105,9 +110,8 @@ class EsaleObjective(nn.Module):
 
     def forward(self, batch: Batch, fine_tuning: bool, frozen: bool = False) -> Tensor:
         """Return the loss. In fine-tuning a fresh decoder, if there is one, writes the summary."""
-        writing = (batch.next_words != _IGNORED) | (batch.masked_words != _IGNORED)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not (fine_tuning and frozen)):
-            hidden = self.network.encode(batch.ids, batch.positions, batch.mask, writing)
+            hidden = self.network.encode(batch.ids, batch.positions, batch.mask, batch.writing)
         if fine_tuning and self.network.decoder:
             return self._decoder_loss(batch, hidden)
         losses = [
