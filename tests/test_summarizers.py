@@ -1,5 +1,5 @@
 import json
-from statistics import fmean
+from statistics import correlation, fmean
 
 import pytest
 import torch
@@ -12,17 +12,20 @@ from codesum.retrieval.prototypes import Index, Pair, Prototype, nearest
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Generated, Request, Turn
 from codesum.summarizers.compacting import compact
-from codesum.summarizers.confidence import Calibration, is_stub
+from codesum.summarizers.confidence import Calibration, features, is_stub
+from codesum.summarizers.critic import Critic
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
-from codesum.summarizers.folder import MANIFEST, WEIGHTS, read_design, shipped
+from codesum.summarizers.folder import CRITIC, MANIFEST, WEIGHTS, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_beam import search_logits
 from codesum.summarizers.torch_runtime import TorchRuntime, load_network
 from codesum.summarizers.wording import Mood, worded
 from codesum.training.metrics import rouge
 
+# Drafts made by hand have no states, so they get the calibration of a model with no critic.
+USUAL = Calibration.of("esale", ROOT / "examples")
 PARCEL = [
     Request(function)
     for path in sorted((ROOT / "examples/parcel").glob("*.*"))
@@ -74,14 +77,14 @@ def test_confidence_falls_with_each_sign_of_error():
 
     def confidence(text, log_prob=-2.0, finished=True):
         draft = Draft(text, log_prob, 5, finished, scatter=-log_prob / 20)
-        return Calibration.of("esale").confidence(Request(function, [twin]), draft)
+        return USUAL.confidence(Request(function, [twin]), draft)
 
     right = confidence("Close the server.")
-    assert right >= Calibration.of("esale").threshold
+    assert right >= USUAL.threshold
     assert confidence("Close the server.", log_prob=-12) < right
-    assert confidence("Close the client.") < Calibration.of("esale").threshold
+    assert confidence("Close the client.") < USUAL.threshold
     assert confidence("Close the server via max_retry_count.") < right
-    assert confidence("Close s.") == 0
+    assert confidence("Close s.") == confidence("Close the server of the server.") == 0
     assert confidence("Close the given server.") < right
     assert confidence("Close the server", finished=False) == 0
     assert confidence("Close the server and the server and the server.") == 0
@@ -95,6 +98,11 @@ def test_confidence_falls_with_each_sign_of_error():
         ("boolean has(String a);", False),
         ("def f(self):\n    raise NotImplementedError", True),
         ("def f\nend", True),
+        ("def process(data)\n  data\nend", True),
+        ("function f($a, $data) { return $data; }", True),
+        ("func (r *R) F() int { return 0 }", True),
+        ("int f(int a) { return size; }", False),
+        ("def f(self):\n    return self", False),
         ("def f(a):\n    g(a)\n    raise E", False),
         ("void f() { if (a) { throw new E(); } }", False),
         ("const f = (a) => g(a)", False),
@@ -164,10 +172,27 @@ def test_the_nearest_prototype_has_the_same_shape_of_code():
     assert nearest(gap, [Index.of(pairs)])[0].summary == "Return a weight."
 
 
+@pytest.mark.parametrize(
+    ("language", "name", "code", "expected"),
+    [
+        ("ruby", "timeout", "def timeout\n  config.timeout(1)\nend", 1),
+        ("python", "timeout", "def timeout(self):\n    return self.t", 1),
+        ("go", "Timeout", "func (c *C) Timeout() int { return c.t }", 1),
+        ("ruby", "timeout=", "def timeout=(t)\n  @t = t\nend", 0),
+        ("ruby", "timeout", "def timeout t\n  @t = t\nend", 0),
+        ("java", "timeout", "void timeout(int t) { this.t = t; }", 0),
+        ("java", "setTimeout", "void setTimeout() { t = 1; }", 0),
+    ],
+)
+def test_a_setter_needs_something_to_set(language, name, code, expected):
+    evidence = features(Request(Function(language, name, code)), Draft("Sets the timeout.", -1, 5))
+    assert evidence["sets_from_nothing"] == expected
+
+
 def test_a_signature_is_never_said_to_do_nothing():
     def confidence(code):
         request = Request(Function("java", "close", code))
-        return Calibration.of("esale").confidence(request, Draft("Does nothing.", -0.1, 4))
+        return USUAL.confidence(request, Draft("Does nothing.", -0.1, 4))
 
     assert confidence("void close();") == 0 < confidence("void close() {}")
 
@@ -187,7 +212,7 @@ def test_a_signature_is_never_said_to_do_nothing():
 )
 def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
     request = Request(Function(language, "f", code))
-    assert (Calibration.of("esale").confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
+    assert (USUAL.confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
 
 
 @pytest.mark.parametrize(
@@ -205,7 +230,7 @@ def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
 )
 def test_a_summary_that_affirms_what_the_name_denies_is_withheld(name, summary, withheld):
     request = Request(Function("php", name, f"function {name}() {{ return run(); }}"))
-    assert (Calibration.of("esale").confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
+    assert (USUAL.confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
 
 
 def test_beam_search_finds_what_greedy_misses():
@@ -213,7 +238,12 @@ def test_beam_search_finds_what_greedy_misses():
     table = torch.tensor([[0, 0.6, 0.4], [0.4, 0.3, 0.3], [1, 0, 0]]).log()
 
     def search(width):
-        return search_logits(table[:1], lambda rows, tokens: table[tokens], 0, width, 5)[0].ids
+        def step(rows, tokens):
+            return table[tokens], tokens[:, None]
+
+        (best,) = search_logits(step(None, torch.tensor([0])), step, 0, width, 5)
+        assert [turn.state[0] for turn in best.turns] == [0, *best.ids]
+        return best.ids
 
     assert (search(1), search(2)) == ([1], [2])
 
@@ -238,8 +268,13 @@ def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
 
     monkeypatch.setattr(network, "generate", cramped)
     prompts = PromptBuilder(backbone, design.code_tokens)
-    exact = dict(Esale(prompts, TorchRuntime(network, prompts.end)).drafts(PARCEL))
-    assert_agree(int8, [exact[position] for position in sorted(exact)])
+    critic = Critic.load(shipped("esale") / CRITIC, network.backbone.config.hidden_size)
+    found = dict(Esale(prompts, TorchRuntime(network, prompts.end), critic.doubt).drafts(PARCEL))
+    exact = [found[position] for position in sorted(found)]
+    assert_agree(int8, exact)
+    doubts = [(a.doubt, b.doubt) for a, b in zip(int8, exact, strict=True) if a.text == b.text]
+    assert correlation(*zip(*doubts, strict=True)) > 0.9
+    assert fmean(abs(a - b) for a, b in doubts) < 0.15
 
 
 def test_the_shortcut_keeps_close_to_the_model_without_it(tmp_path):

@@ -8,7 +8,7 @@ import toy
 from safetensors.numpy import load_file
 from support import CODESUM, ROOT, jsonl, parsed
 
-from codesum.summarizers.folder import Design
+from codesum.summarizers.folder import CALIBRATION, CRITIC, Design
 from codesum.tables import overlay, read_toml
 from codesum.training.editsum_course import partners
 from codesum.training.recipe import Schedule
@@ -75,6 +75,7 @@ def test_a_repository_continues_the_shipped_model(folder, arch):
     folder.write({"new/a.py": "def close_file(file):\n    file.close()\n"})
     folder.run("annotate", "new", "--model", "m", "--min-confidence", "0")
     folder.run("check", "new")
+    assert all((folder.path / "m" / n).exists() == (arch == "esale") for n in (CRITIC, CALIBRATION))
     assert "--overwrite" in folder.run("train", "repo", "-o", "m", code=2).stderr
     assert (
         "holds no model" in folder.run("train", "repo", "-o", "new", "--overwrite", code=2).stderr

@@ -1,56 +1,48 @@
 """Fit `confidence` to labelled summaries.
 
 python train/calibrate.py sample MODEL COUNT REPOSITORY... > samples.jsonl
-python train/calibrate.py fit MODEL labelled.jsonl
+python train/calibrate.py fit|rescale MODEL labelled.jsonl
 
 MODEL is esale, editsum, retrieve, or descriptions for Esale's parameters, results and exceptions.
 `sample` draws real gaps evenly from repositories, and gives a row for each form of each draft in
 the order that `annotate` tries them: with prototypes and then without, longest first.
-Add `"true": true` or `false` to each row, by whether the summary says nothing false about
-the code; `fit` then rewrites the model's entry in models/confidence.json.
+A row's `true` comes from verdicts.tsv. Where it is null, set it by whether the summary says nothing
+false about the code.
+
+`fit` rewrites the model's entry in models/confidence.json, for models that have no critic.
+`rescale` corrects the one in models/esale, which was fitted on the training repositories.
 """
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 
 import numpy as np
+from verdicts import fillable, read_verdicts, sentence, verdict
 
-from codesum.annotating.context import Context
 from codesum.languages import family
-from codesum.repository.selection import Selection
 from codesum.sections.signatures import signature
 from codesum.summarizers.base import Request
 from codesum.summarizers.confidence import Calibration, candidates, features, is_degenerate
 from codesum.summarizers.engine import Engine
-from codesum.summarizers.folder import shipped
-from codesum.summarizers.wording import worded
+from codesum.summarizers.folder import CALIBRATION, shipped
 from codesum.training.mining import fraction
 
 PRECISION = 0.95
+SPARE_ERRORS = 1.645  # A one-sided 95% bound.
 RIDGE = 1.0
 FEWEST_WRITTEN = 20
 PROBABILITIES = ("mean_log_prob", "log_prob", "weakest_token")
 
 
 def sample(model: str, count: int, folders: list[Path]) -> None:
-    engine, calibration = (
-        Engine("esale" if model == "descriptions" else model),
-        Calibration.of(model),
-    )
+    engine, verdicts = Engine("esale" if model == "descriptions" else model), read_verdicts()
     for folder in folders:
-        selection = Selection([folder])
-        reports = selection.reports(selection.projects()[0], for_editing=True)
-        context = Context(report.file for report in reports)
+        gaps, context = fillable(folder)
         if model in ("editsum", "retrieve") and not context.indexes:
             continue
-        gaps = [
-            gap
-            for report in reports
-            for gap in report.gaps
-            if not gap.hold and not context.hierarchy.documenting_base(gap, report.file.outline)
-        ]
         gaps = sorted(gaps, key=lambda gap: fraction(gap.code))[: count // len(folders)]
         requests = engine.requests(gaps, context.indexes)
         if model == "esale":
@@ -71,12 +63,16 @@ def sample(model: str, count: int, folders: list[Path]) -> None:
                 "name": function.qualified_name,
                 "code": function.code,
                 "subject": request.subject,
-                "summary": draft.text if request.subject else worded(draft.text, function),
+                "summary": sentence(request, draft),
                 "degenerate": is_degenerate(draft),
-                "confidence": calibration.confidence(request, draft),
+                "true": verdict(verdicts, request, draft),
                 "features": features(request, draft),
             }
             print(json.dumps(row))
+
+
+def chance(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds))
 
 
 def logistic(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -84,44 +80,72 @@ def logistic(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     weights, penalty = np.zeros(inputs.shape[1]), RIDGE * np.eye(inputs.shape[1])
     penalty[0, 0] = 0
     for _ in range(30):
-        chance = 1 / (1 + np.exp(-inputs @ weights))
-        curvature = (inputs.T * chance * (1 - chance)) @ inputs + penalty
-        weights -= np.linalg.solve(curvature, inputs.T @ (chance - labels) + penalty @ weights)
+        chances = chance(inputs @ weights)
+        curvature = (inputs.T * chances * (1 - chances)) @ inputs + penalty
+        weights -= np.linalg.solve(curvature, inputs.T @ (chances - labels) + penalty @ weights)
     return weights
 
 
-def fit(model: str, labelled: Path) -> None:
-    rows = [
-        row for row in map(json.loads, labelled.read_text().splitlines()) if not row["degenerate"]
-    ]
-    names, labels = list(rows[0]["features"]), np.array([row["true"] for row in rows], float)
+def inputs_of(rows: list[dict], names: Iterable[str]) -> np.ndarray:
+    return np.array([[1, *(row["features"][name] for name in names)] for row in rows])
+
+
+def fit(rows: list[dict], labels: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Return features, their weights, and each row's chance by a fit without its repository."""
+    names = [name for name in rows[0]["features"] if name != "doubt"]
     while True:
-        inputs = np.array([[1, *(row["features"][name] for name in names)] for row in rows])
+        inputs = inputs_of(rows, names)
         weighted = zip(names, logistic(inputs, labels)[1:], strict=True)
         # These overlap with others, so a fit can come to reward a less likely sentence.
         perverse = [name for name, weight in weighted if name in PROBABILITIES and weight < 0]
         if not perverse:
             break
         names.remove(perverse[0])
-    # The threshold is chosen on each repository's scores from a fit that left it out.
     repositories, chances = np.array([row["repository"] for row in rows]), np.zeros(len(rows))
     for repository in set(repositories):
         held = repositories == repository
-        chances[held] = 1 / (1 + np.exp(-inputs[held] @ logistic(inputs[~held], labels[~held])))
-    gaps, threshold = np.array([row["gap"] for row in rows]), PRECISION
+        chances[held] = chance(inputs[held] @ logistic(inputs[~held], labels[~held]))
+    return names, logistic(inputs, labels), chances
+
+
+def rescale(
+    rows: list[dict], labels: np.ndarray, old: Calibration
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Return the same as `fit`, having only shifted and scaled a calibration's log-odds."""
+    inputs, weights = inputs_of(rows, old.weights), np.array([old.bias, *old.weights.values()])
+    shift, scale = logistic(np.stack([inputs[:, 0], inputs @ weights], axis=1), labels)
+    weights *= scale
+    weights[0] += shift
+    return list(old.weights), weights, chance(inputs @ weights)
+
+
+def lowest_safe(gaps: np.ndarray, total: int, labels: np.ndarray, chances: np.ndarray) -> float:
+    """Return the lowest threshold at which enough of what is written is true."""
+    threshold = PRECISION
     for level in np.arange(99, -1, -1) / 100:
         passing = np.flatnonzero(chances >= level)
         written = passing[np.unique(gaps[passing], return_index=True)[1]]
         if len(written) >= FEWEST_WRITTEN:
-            true, share = labels[written].mean(), len(written) / len(set(gaps))
-            error = labels[written].std() / len(written) ** 0.5
-            threshold = level if true - 2 * error >= PRECISION else threshold
-            print(f"at {level:.2f}: {share:.1%} of gaps written, {true:.1%} true")
-    bias, *weights = np.round(logistic(inputs, labels), 3).tolist()
-    fitted = {"bias": bias, "weights": dict(zip(names, weights, strict=True))}
+            true, error = labels[written].mean(), labels[written].std() / len(written) ** 0.5
+            threshold = level if true - SPARE_ERRORS * error >= PRECISION else threshold
+            print(f"at {level:.2f}: {len(written) / total:.1%} of gaps written, {true:.1%} true")
+    return float(threshold)
+
+
+def update(command: str, model: str, labelled: Path) -> None:
+    rows = list(map(json.loads, labelled.read_text().splitlines()))
+    total, rows = len({row["gap"] for row in rows}), [row for row in rows if not row["degenerate"]]
+    labels, path = np.array([int(row["true"]) for row in rows]), shipped(CALIBRATION)
+    if command == "rescale":
+        path = shipped("esale") / CALIBRATION
+        names, weights, chances = rescale(rows, labels, Calibration.of(model, path.parent))
+    else:
+        names, weights, chances = fit(rows, labels)
+    bias, *rest = np.round(weights, 3).tolist()
+    fitted = {"bias": bias, "weights": dict(zip(names, rest, strict=True))}
+    threshold = lowest_safe(np.array([row["gap"] for row in rows]), total, labels, chances)
     if model != "descriptions":
-        fitted["threshold"] = round(float(threshold), 2)
-    path = shipped("confidence.json")
+        fitted["threshold"] = threshold
     table = json.loads(path.read_bytes()) | {model: fitted}
     path.write_text(json.dumps(table, indent=2) + "\n")
 
@@ -130,4 +154,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "sample":
         sample(sys.argv[2], int(sys.argv[3]), list(map(Path, sys.argv[4:])))
     else:
-        fit(sys.argv[2], Path(sys.argv[3]))
+        update(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

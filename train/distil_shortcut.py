@@ -108,9 +108,7 @@ def regress(teacher: EsaleNetwork, shortcut: Shortcut, batches: Sequence[Batch])
 def divergence(teacher: EsaleNetwork, shortcut: Shortcut, lesson: Lesson) -> Tensor:
     """Return how far the chances with the shortcut are from the teacher's, in nats a token."""
     batch, model = lesson.batch, teacher.backbone.base_model
-    hidden = shortcut.write(
-        model, lesson.early.float(), batch.positions, batch.mask, batch.writing
-    )
+    hidden = shortcut.write(model, lesson.early.float(), batch.positions, batch.mask, batch.writing)
     logits = hidden[batch.writing] @ teacher.backbone.lm_head.weight[lesson.words].T
     return kl_div(logits.log_softmax(1), lesson.log_chances, reduction="batchmean", log_target=True)
 

@@ -4,9 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
 from codesum.retrieval.prototypes import Prototype
+
+# A network's hidden state at a token. With a shortcut, it is the normed one after the early layers.
+State = np.ndarray
+Doubt = Callable[[Sequence[State]], float] | None
 
 
 class Request(NamedTuple):
@@ -31,6 +37,7 @@ class Draft(NamedTuple):
     shorter: Sequence[Sequence[Any]] = ()
     shortened: bool = False
     scatter: float = 0.0  # The sum of its turns' scatter.
+    doubt: float = 0.0  # What the model's critic, if it has one, takes from the log-odds.
 
 
 NO_DRAFT = Draft("", 0.0, 1, finished=False)
@@ -43,6 +50,7 @@ class Turn(NamedTuple):
     rivals: Sequence[int]
     # The chance left for all but the few likeliest tokens. A choice of wording leaves little.
     scatter: float = 0.0
+    state: State = np.empty(0)  # At the token before the chosen one.
 
 
 class Generated(NamedTuple):
@@ -54,20 +62,22 @@ class Generated(NamedTuple):
     others: Sequence[Generated] = ()
     turns: Sequence[Turn] = ()
 
-    def draft(self, spell: Callable[[list[int]], str]) -> Draft:
-        """Return the draft whose text these tokens spell."""
+    def draft(self, spell: Callable[[list[int]], str], doubt: Doubt = None) -> Draft:
+        """Return the draft whose text these tokens spell, given how to doubt their states."""
 
-        def scored(text: str, turns: Sequence[Turn]) -> Draft:
+        def scored(text: str, count: int) -> Draft:
+            turns, states = self.turns[:count], [turn.state for turn in self.turns[1 : count + 1]]
             scores, scatter = [turn.log_prob for turn in turns], sum(t.scatter for t in turns)
-            return Draft(text, sum(scores), len(scores), weakest=min(scores), scatter=scatter)
+            draft = Draft(text, sum(scores), len(scores), weakest=min(scores), scatter=scatter)
+            return draft._replace(doubt=doubt(states)) if doubt and states else draft
 
         shorter = [
-            scored(spell(self.ids[:n]) + ".", self.turns[:n])._replace(tokens=n + 2, shortened=True)
+            scored(spell(self.ids[:n]) + ".", n)._replace(tokens=n + 2, shortened=True)
             for n in range(len(self.ids) - 2, 1, -1)
             if any(spell([rival]) == "." for rival in self.turns[n].rivals)
         ]
-        others = [other.draft(spell) for other in self.others]
-        whole = scored(spell(self.ids), self.turns)
+        others = [other.draft(spell, doubt) for other in self.others]
+        whole = scored(spell(self.ids), len(self.turns))
         return whole._replace(finished=self.finished, others=others, shorter=shorter)
 
 

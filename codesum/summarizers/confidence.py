@@ -5,13 +5,15 @@ import math
 import re
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+from codesum.errors import CodesumError
 from codesum.languages.base import Function
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Request
 from codesum.summarizers.compacting import without_comments
-from codesum.summarizers.folder import shipped
+from codesum.summarizers.folder import CALIBRATION, shipped
 from codesum.summarizers.grounding import content_stems, left_behind, stem, unsupported
 
 _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
@@ -19,6 +21,8 @@ _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
 _IDLE = re.compile(r"(?i)\bdo(?:es)? nothing|\bnot (?:supported|implemented)")
 _SIGNATURE = re.compile(r"[^{]*\)[^{}()=]*;")
 _GETS = re.compile(r"(?:Return|Get)s? ")
+_SETS = re.compile(r"(?:Set|Add)s? ")
+_ECHO = re.compile(r"(?i)\b(\w+) (?:of|for|in|from) (?:the|this|an?) \1\W*$")
 _GETTER = re.compile(r"(?:\w+ )*get [\w$]+\(")
 # A result that is the opposite of some predicate's, as in `return !queue.isEmpty()`.
 _NEGATED_CALL = re.compile(
@@ -31,6 +35,10 @@ _TAKES_AWAY = re.compile(r"(?i)\b(?:clear|disabl|exclud|ignor|prevent|remov|skip
 _STUB = re.compile(
     r"[^{]*\{\s*(?:throw [^;]*;?|panic\(.*|return(?: ni?u?ll?)?;?)?\s*\}"
     r"|(?s:.*?)\bdef .*\s+(?:pass|\.\.\.|raise .*|nil)?\s*(?:end)?"
+)
+# A body that only returns one word.
+_ONE_WORD = re.compile(
+    r"[^{]*\{\s*return \$?(\w+);?\s*\}|(?s:.*?)\bdef .*\s+(?:return )?(\w+)\s*(?:end)?"
 )
 
 
@@ -53,17 +61,21 @@ def candidates(request: Request, draft: Draft) -> list[Draft]:
     ]
 
 
-def _is_only(shape: re.Pattern[str], function: Function) -> bool:
-    return len(function.code) < 500 and bool(shape.fullmatch(without_comments(function)))
+def _is_only(shape: re.Pattern[str], function: Function) -> re.Match[str] | None:
+    return shape.fullmatch(without_comments(function)) if len(function.code) < 500 else None
 
 
 def is_stub(function: Function) -> bool:
     """Tell whether a function does none of what its name promises."""
-    return _is_only(_STUB, function)
+    if only := _is_only(_ONE_WORD, function):
+        idle_results = {"0", *re.findall(r"\w+", function.parameter_text)} - {"self"}
+        if (only[1] or only[2]) in idle_results:
+            return True
+    return bool(_is_only(_STUB, function))
 
 
 def _is_signature(function: Function) -> bool:
-    return _is_only(_SIGNATURE, function)
+    return bool(_is_only(_SIGNATURE, function))
 
 
 def _mistakes_its_kind(text: str, function: Function) -> bool:
@@ -72,6 +84,13 @@ def _mistakes_its_kind(text: str, function: Function) -> bool:
         return function.is_property or bool(_GETTER.match(function.code))
     says_so = function.language == "ruby" or re.search(r"return|yield|=>", function.code)
     return not (says_so or _is_signature(function))
+
+
+def _sets_from_nothing(text: str, function: Function) -> bool:
+    """Tell whether a function that is given nothing is said to set or add, against its name."""
+    head = function.code.partition("\n")[0] if function.language == "ruby" else function.code
+    given = re.search(rf"{re.escape(function.name)}(?: \w|\s*\((?!(?:self|cls)?\)))", head)
+    return bool(_SETS.match(text)) and not given and text[:3].lower() not in words(function.name)
 
 
 def _is_not_boolean(function: Function) -> bool:
@@ -119,7 +138,8 @@ def is_degenerate(draft: Draft) -> bool:
     text, tokens = draft.text, draft.text.lower().split()
     if not draft.finished or len(tokens) < 2 or text.count("(") != text.count(")"):
         return True
-    if re.fullmatch(r"\w+ \w\W*", text):  # "Emits s." says no more than the signature.
+    # "Emits s." says no more than the signature.
+    if re.fullmatch(r"\w+ \w\W*", text) or _ECHO.search(text):
         return True
     if re.search(r"(?i)\b(\w+)(?: (?:and|or|to|of|with))? \1\b|\b(?:the|an|and|or)\W*$", text):
         return True
@@ -144,6 +164,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
     copied = any(words(draft.text)[1:] == words(p.summary)[1:] for p in prototypes)
     namesake = any(p.function.name == function.name for p in prototypes[:1])
     stub, idle = is_stub(function), bool(_IDLE.search(draft.text))
+    named = " ".join(map(stem, words(function.name)[1:]))
     # Logarithms tell the very sure from the fairly sure, which is where the threshold lies.
     surprise, scatter = math.log(0.02 - draft.log_prob), math.log(0.005 + max(draft.scatter, 0))
     return {
@@ -160,6 +181,7 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         "copied_across_names": float(copied and not namesake),
         "weakest_token": draft.weakest,
         "scatter": draft.scatter,
+        "doubt": draft.doubt,
         "surprise": surprise,
         "log_scatter": scatter,
         "follows": float(bool(prototypes)),
@@ -178,6 +200,11 @@ def features(request: Request, draft: Draft) -> dict[str, float]:
         ),
         "of_a_result": float(kind in ("return", "yield")),
         "of_an_exception": float(kind == "raise"),
+        "sets_from_nothing": float(not subject and _sets_from_nothing(draft.text, function)),
+        "spells_out_name": float(bool(named) and named in " ".join(map(stem, words(draft.text)))),
+        "repeated_words": min(len(stems) - len(set(stems)), 2),
+        "prototypes": len(prototypes),
+        "prototype_openings": len({tuple(words(p.summary)[:2]) for p in prototypes}),
         "code_size": math.log1p(len(function.code.split())) / 3,
     }
 
@@ -190,9 +217,18 @@ class Calibration(NamedTuple):
     threshold: float = 0.0  # Descriptions have none of their own.
 
     @classmethod
-    def of(cls, arch: str) -> Calibration:
-        """Return the calibration that ships for an architecture."""
-        return cls(**json.loads(shipped("confidence.json").read_bytes())[arch])
+    def of(cls, kind: str, folder: Path) -> Calibration:
+        """Return a model's calibration for an architecture's summaries, or for descriptions.
+
+        A folder with a critic has its own; other models share those that ship.
+        """
+        path = next(folder.glob(CALIBRATION), shipped(CALIBRATION))
+        try:
+            found = cls(**json.loads(path.read_bytes())[kind])
+            found.confidence(Request(Function("go", "", "")), Draft("Try it.", 0, 1))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise CodesumError(f"{path}: damaged ({error!r})") from error
+        return found
 
     def confidence(self, request: Request, draft: Draft) -> float:
         """Return a number from 0 to 1."""

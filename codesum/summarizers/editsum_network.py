@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from codesum.summarizers.base import Generated
 from codesum.summarizers.editsum_words import END, PAD, START, UNKNOWN, Vocabulary
 from codesum.summarizers.folder import Design
-from codesum.summarizers.torch_beam import search_logits
+from codesum.summarizers.torch_beam import Scores, search_logits
 
 _RANKS = 12
 
@@ -128,16 +128,16 @@ class EditSumNetwork(nn.Module):
         """Write a summary for each row by beam search; the unknown word is never chosen."""
         encoded, state = self.encode(inputs), None
 
-        def step(rows: Tensor, tokens: Tensor) -> Tensor:
+        def step(rows: Tensor, tokens: Tensor) -> Scores:
             nonlocal encoded, state
             encoded = _Encoded(*(part[rows] for part in encoded))
             first, kept = state is None, (state[0][:, rows], state[1][:, rows]) if state else None
             features, state = self.decode(tokens[:, None], encoded, kept)
             logits = self.logits(features[:, 0]).float()
             logits[:, [PAD, UNKNOWN, START, *([END] if first else [])]] = -torch.inf
-            return logits
+            return logits, features[:, 0]
 
         rows = torch.arange(len(inputs.prototype), device=inputs.prototype.device)
-        logits = step(rows, torch.full_like(rows, START))
-        width = min(self.design.beam, logits.shape[-1] - END - 1)
-        return search_logits(logits, step, END, width, self.design.summary_tokens)
+        scores = step(rows, torch.full_like(rows, START))
+        width = min(self.design.beam, scores[0].shape[-1] - END - 1)
+        return search_logits(scores, step, END, width, self.design.summary_tokens)

@@ -48,7 +48,7 @@ class Engine:
         self._index = index or next(self._folder.glob(INDEX), None)
         self._name, self._device = model, device
         self._cache = Cache("summaries", use_cache and model != "retrieve")
-        self._calibration = Calibration.of(design.arch)
+        self._calibration = Calibration.of(design.arch, self._folder)
         # A sentence below this is shortened, if that makes it reach it.
         self.threshold = threshold if threshold >= 0 else self._calibration.threshold
         self.describes = design.arch == "esale" and design.decoder == "shared"
@@ -163,7 +163,7 @@ class Engine:
     def describe(self, subjects: Sequence[tuple[Function, str]]) -> list[Summary]:
         """Describe parameters, results and exceptions, each given with its function."""
         requests = [Request(function, subject=subject) for function, subject in subjects]
-        calibration = Calibration.of("descriptions")
+        calibration = Calibration.of("descriptions", self._folder)
         chosen = map(
             partial(calibration.choose, threshold=self.threshold),
             requests,

@@ -6,9 +6,10 @@ from pathlib import Path
 from shutil import which
 from typing import Protocol
 
-from codesum.summarizers.backbone import backbone_folder
-from codesum.summarizers.base import Draft, Generated, Request, has_torch, require_torch
-from codesum.summarizers.folder import WEIGHTS, Design
+from codesum.summarizers.backbone import backbone_config, backbone_folder
+from codesum.summarizers.base import Doubt, Draft, Generated, Request, has_torch, require_torch
+from codesum.summarizers.critic import Critic
+from codesum.summarizers.folder import CRITIC, WEIGHTS, Design
 from codesum.summarizers.prompt import Prompt, PromptBuilder
 
 
@@ -22,9 +23,10 @@ class Runtime(Protocol):
 class Esale:
     """Batches by length, and summarizes identical prompts once."""
 
-    def __init__(self, prompts: PromptBuilder, runtime: Runtime) -> None:
+    def __init__(self, prompts: PromptBuilder, runtime: Runtime, doubt: Doubt = None) -> None:
         self._prompts = prompts
         self._runtime = runtime
+        self._doubt = doubt
 
     def drafts(self, requests: Sequence[Request]) -> Iterator[tuple[int, Draft]]:
         """Yield each request's position and draft, as each is done."""
@@ -34,7 +36,7 @@ class Esale:
         # Sorting by content as well makes the batches independent of the order of the files.
         ordered = sorted(askers, key=lambda prompt: (len(prompt.ids), prompt.ids))
         for prompt, generated in self._runtime.generate(ordered):
-            draft = generated.draft(self._prompts.text)
+            draft = generated.draft(self._prompts.text, self._doubt)
             yield from ((position, draft) for position in askers[prompt])
 
 
@@ -57,15 +59,17 @@ def load_esale(folder: Path, design: Design, device: str) -> Esale:
     if not on_cpu:
         require_torch(f"--device {device}")
     backbone = backbone_folder(design)
-    prompts = PromptBuilder(backbone, design.code_tokens)
+    prompts, doubt = PromptBuilder(backbone, design.code_tokens), None
+    if (folder / CRITIC).exists():
+        doubt = Critic.load(folder / CRITIC, backbone_config(backbone)["hidden_size"]).doubt
     if on_cpu and conversion.is_convertible(backbone):
         from codesum.summarizers.int8_runtime import Int8Runtime
 
         converted = conversion.converted(design, backbone, folder / WEIGHTS)
-        return Esale(prompts, Int8Runtime(converted, design, prompts.end))
+        return Esale(prompts, Int8Runtime(converted, design, prompts.end), doubt)
     require_torch(f"a model on {design.backbone}")
     from codesum.summarizers.devices import torch_device
     from codesum.summarizers.torch_runtime import TorchRuntime, load_network
 
     network = load_network(design, backbone, folder / WEIGHTS, torch_device(device))
-    return Esale(prompts, TorchRuntime(network, prompts.end))
+    return Esale(prompts, TorchRuntime(network, prompts.end), doubt)

@@ -17,7 +17,7 @@ from codesum.summarizers.conversion import is_convertible
 from codesum.summarizers.folder import Design
 from codesum.summarizers.prompt import Prompt
 from codesum.summarizers.shortcut import Shortcut, attention_bias
-from codesum.summarizers.torch_beam import Step, search_logits
+from codesum.summarizers.torch_beam import Scores, Step, search_logits
 
 _FRESH_DECODER_LAYERS = 6
 # Not cuDNN's, which is planned anew for each shape, and so at every step of decoding.
@@ -148,29 +148,40 @@ class EsaleNetwork(nn.Module):
             step = self._shared_step(cache, real[:, :-1])
             first = step(rows, ids[:, -1])
         else:
-            first = self.logits(self._pass(ids, positions, mask, cache)[:, -1])
+            first = self._scores(ids, positions, mask, cache)
             step = self._shared_step(cache, real)
         return search_logits(first, step, end, width, self.design.summary_tokens)
 
+    def _scores(self, ids: Tensor, positions: Tensor, mask: Tensor, cache: Any) -> Scores:
+        """Take tokens through every layer, and score what follows the last."""
+        if self.shortcut:
+            model = self.backbone.base_model
+            early = self.shortcut.read(model, ids, positions, mask, cache)
+            hidden = self.shortcut.finish(model, early, positions, mask, cache)
+            states = self.shortcut.normed(early)
+        else:
+            hidden = states = self._pass(ids, positions, mask, cache)
+        return self.logits(hidden[:, -1]), states[:, -1]
+
     def _shared_step(self, cache: Any, real: Tensor) -> Step:
-        def step(rows: Tensor, tokens: Tensor) -> Tensor:
+        def step(rows: Tensor, tokens: Tensor) -> Scores:
             nonlocal real
             if not torch.equal(rows, torch.arange(len(real), device=rows.device)):
                 cache.reorder_cache(rows)
             real = nn.functional.pad(real[rows], (0, 1), value=True)
             positions = real.sum(1, keepdim=True) - 1
-            hidden = self._pass(tokens[:, None], positions, real[:, None], cache)
-            return self.logits(hidden[:, 0])
+            return self._scores(tokens[:, None], positions, real[:, None], cache)
 
         return step
 
     def _fresh_step(self, memory: Tensor, real: Tensor) -> Step:
         written = torch.zeros((len(memory), 0), dtype=torch.long, device=memory.device)
 
-        def step(rows: Tensor, tokens: Tensor) -> Tensor:
+        def step(rows: Tensor, tokens: Tensor) -> Scores:
             nonlocal memory, real, written
             memory, real = memory[rows], real[rows]
             written = torch.cat([written[rows], tokens[:, None]], dim=1)
-            return self.logits(self.decode(written, memory, real)[:, -1])
+            states = self.decode(written, memory, real)[:, -1]
+            return self.logits(states), states
 
         return step

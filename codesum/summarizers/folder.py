@@ -13,6 +13,8 @@ MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 INDEX = "index"
+CRITIC = "critic.safetensors"
+CALIBRATION = "confidence.json"
 ARCHITECTURES = ("esale", "editsum")
 
 

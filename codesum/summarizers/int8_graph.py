@@ -175,10 +175,13 @@ def write_graph(
     np.save(folder / EMBEDDINGS, (table @ rotation).astype(np.float16))
     head = table if config.get("tie_word_embeddings") else take("lm_head")
     log_probs, tokens = late.output("log_probs"), late.output("tokens", TensorProto.INT64)
+    states = late.output("states")
     normed = late.normed(add_layers(late, range(depth, layers)), size, epsilon)
     scores = late.add("LogSoftmax", read(late, normed, head * take("model.norm")))
     width = late.input("width", [1], TensorProto.INT64)
     late.add("TopK", scores, width, output=log_probs, more=(tokens,))
+    unrotated = read(late, late.normed("stream", size, epsilon), np.eye(size, dtype=np.float32))
+    late.add("Identity", unrotated, output=states)
 
     normed = shortcut.normed(shortcut.input("stream", ["rows", "columns", size]), size, epsilon)
     weights = take("shortcut") if prompt_layers else attention[-1][size:]

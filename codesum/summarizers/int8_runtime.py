@@ -91,8 +91,8 @@ class Int8Runtime:
         early, late = np.split(memory, [self._first_late])
         stream = _run(self._early, self._embeddings[ids].astype(np.float32), lengths, early)[0]
         width = np.array([max(self._design.beam, MIN_CHOICES)], np.int64)
-        log_probs, tokens = _run(self._late, stream, lengths, late, width=width)
-        return log_probs.tolist(), tokens.tolist()
+        log_probs, tokens, states = _run(self._late, stream, lengths, late, width=width)
+        return log_probs.tolist(), tokens.tolist(), list(states[:, 0])
 
 
 def _run(

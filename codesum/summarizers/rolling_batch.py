@@ -94,11 +94,11 @@ class RollingBatch:
             tokens = [*tokens, prompt.ids[-1]]
         self._slots, self._lengths = slots, lengths
         if not slots:
-            return [], []
+            return [], [], []
         order, memory = np.argsort(slots), self._memory[:, : len(slots)]
         ids = np.array(tokens)[order, None]
-        log_probs, best = self._predict(ids, np.array(lengths)[order], memory)
-        return [log_probs[slot] for slot in slots], [best[slot] for slot in slots]
+        log_probs, best, states = self._predict(ids, np.array(lengths)[order], memory)
+        return [log_probs[s] for s in slots], [best[s] for s in slots], [states[s] for s in slots]
 
 
 def _gather(sources: list[int], memory: np.ndarray, length: int) -> list[int]:

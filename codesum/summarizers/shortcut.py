@@ -50,6 +50,13 @@ class Shortcut(nn.Module):
         early = model.layers[: self._depth]
         return _through(model, early, model.embed_tokens(ids), positions, mask, cache)
 
+    def finish(
+        self, model: Any, early: Tensor, positions: Tensor, mask: Tensor, cache: Any
+    ) -> Tensor:
+        """Return the tokens' last hidden states, given those after the early layers."""
+        late = model.layers[self._depth :]
+        return model.norm(_through(model, late, early, positions, mask, cache))
+
     def remember(self, model: Any, early: Tensor, positions: Tensor, cache: Any) -> None:
         """Add the tokens' keys and values in every late layer to a cache."""
         found = nn.functional.linear(self.normed(early), self.weight.flatten(end_dim=2))
@@ -71,6 +78,7 @@ class Shortcut(nn.Module):
         real, reads = writing[rows, columns], mask[rows, columns]
         among = reads.take_along_dim(columns[:, None], 2) & real[:, None]
         readable = torch.cat([reads & ~writing[:, None], among], 2)
-        late, start = model.layers[self._depth :], early[rows, columns]
-        deep = _through(model, late, start, positions[rows, columns], readable, cache)
-        return model.norm(early.index_put((rows, columns), deep.where(real[..., None], start)))
+        deep = self.finish(model, early[rows, columns], positions[rows, columns], readable, cache)
+        shallow = model.norm(early)
+        chosen = deep.where(real[..., None], shallow[rows, columns])
+        return shallow.index_put((rows, columns), chosen)

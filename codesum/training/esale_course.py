@@ -18,7 +18,7 @@ from codesum.summarizers.base import Request, Summarizer
 from codesum.summarizers.devices import load_weights
 from codesum.summarizers.esale import Esale
 from codesum.summarizers.esale_network import EsaleNetwork
-from codesum.summarizers.folder import WEIGHTS
+from codesum.summarizers.folder import CALIBRATION, CRITIC, WEIGHTS
 from codesum.summarizers.grounding import content_stems, unsupported
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_runtime import TorchRuntime
@@ -73,8 +73,12 @@ class EsaleCourse:
         backbone = backbone_folder(self._design)
         self._prompts = PromptBuilder(backbone, self._design.code_tokens)
         self.network = EsaleNetwork(self._design, backbone, dtype)
+        self._extras: dict[str, bytes] = {}
         if self._schedule.start:
             load_weights(self.network, Path(self._schedule.start) / WEIGHTS)
+            # Read now, since the output folder may be the one that training starts from.
+            found = (Path(self._schedule.start, name) for name in (CRITIC, CALIBRATION))
+            self._extras = {path.name: path.read_bytes() for path in found if path.exists()}
         self.objective: nn.Module = EsaleObjective(self.network)
         self.fine_tuning_from = self._schedule.multitask_share if self._schedule.tasks else 0.0
         candidates = map(self._prompts.tokenizer.token_to_id, _MASK_TOKENS)
@@ -189,4 +193,6 @@ class EsaleCourse:
         return Esale(self._prompts, TorchRuntime(self.network, self._prompts.end))
 
     def save_extras(self, folder: Path) -> None:
-        """Esale needs nothing beside its design and weights."""
+        """Pass on the starting model's critic, with the calibration that goes with it."""
+        for name, content in self._extras.items():
+            (folder / name).write_bytes(content)

@@ -12,7 +12,16 @@ from filelock import FileLock, Timeout
 
 from codesum.errors import CodesumError
 from codesum.summarizers.devices import fast_dtype, load_weights, torch_device
-from codesum.summarizers.folder import INDEX, MANIFEST, VOCABULARY, WEIGHTS, Design, write_design
+from codesum.summarizers.folder import (
+    CALIBRATION,
+    CRITIC,
+    INDEX,
+    MANIFEST,
+    VOCABULARY,
+    WEIGHTS,
+    Design,
+    write_design,
+)
 from codesum.summarizers.wording import named, worded
 from codesum.terminal import note, plural, print_table
 from codesum.training import metrics
@@ -23,7 +32,7 @@ from codesum.training.recipe import Recipe, Schedule
 from codesum.training.rows import pairs_from
 
 _LOCK = ".lock"
-_MODEL_FILES = (MANIFEST, WEIGHTS, CHECKPOINT, VOCABULARY)
+_MODEL_FILES = (MANIFEST, WEIGHTS, CHECKPOINT, VOCABULARY, CRITIC, CALIBRATION)
 
 
 def recipe_of(state: State) -> Recipe:
