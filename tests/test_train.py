@@ -11,7 +11,7 @@ from support import CODESUM, ROOT, jsonl, parsed
 from codesum.summarizers.folder import CALIBRATION, CRITIC, Design
 from codesum.tables import overlay, read_toml
 from codesum.training.editsum_course import partners
-from codesum.training.recipe import Schedule
+from codesum.training.recipe import Schedule, build_recipe
 
 EDITSUM = {"arch": "editsum", "embedding-size": 32, "hidden-size": 64}
 STEPS = {"epochs": 0, "learning-rate": 0.005, "batch-size": 16, "patience": 0}
@@ -63,6 +63,16 @@ def test_editsum_learns_a_tiny_corpus_and_carries_its_index(folder, shared_words
 def test_editsum_pairs_are_alike_but_not_too_alike():
     summaries = ["open the big file", "open the big file", "open the small file", "sum two numbers"]
     assert partners(summaries) == [[2], [2], [0, 1], []]
+
+
+def test_only_a_fresh_esale_learns_the_three_tasks_and_docs_without_prototypes(tmp_path):
+    (tmp_path / "fresh.toml").write_text(toy.recipe({"lora-rank": 8}, {}))
+    continued, fresh = (
+        build_recipe(config, None, None, None).schedule
+        for config in (None, tmp_path / "fresh.toml")
+    )
+    assert (continued.tasks, continued.prototype_share) == ((), 1)
+    assert (len(fresh.tasks), fresh.prototype_share) == (3, 0.7)
 
 
 @pytest.mark.parametrize("arch", ["esale", "editsum"])

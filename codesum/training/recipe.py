@@ -49,6 +49,8 @@ class Recipe(NamedTuple):
 
 
 _EDITSUM_SCHEDULE = Schedule(batch_size=64, learning_rate=1e-3, clip_norm=5.0, epochs=30.0)
+# Learning people's docs only with prototypes spares the plain wording that Esale falls back on.
+_CONTINUED_ESALE_SCHEDULE = Schedule(tasks=(), prototype_share=1.0)
 _AT_LEAST_ONE = [
     "code_tokens",
     "summary_tokens",
@@ -87,7 +89,8 @@ def build_recipe(
         raise CodesumError("EditSum has no backbone; leave out --backbone")
 
     keeps_shape = model.keys() <= {"arch", "beam", "code-tokens", "summary-tokens"}
-    schedule = _EDITSUM_SCHEDULE if arch == "editsum" else Schedule()
+    schedule = _CONTINUED_ESALE_SCHEDULE if keeps_shape else Schedule()
+    schedule = _EDITSUM_SCHEDULE if arch == "editsum" else schedule
     schedule = overlay(schedule._replace(start=arch if keeps_shape else ""), training, config)
     if max_minutes is not None:
         schedule = schedule._replace(max_minutes=max_minutes)
