@@ -12,11 +12,12 @@ from codesum.retrieval.prototypes import Index, Pair, Prototype, nearest
 from codesum.retrieval.terms import words
 from codesum.summarizers.base import Draft, Generated, Request, Turn
 from codesum.summarizers.compacting import compact
-from codesum.summarizers.confidence import Calibration, features, is_stub
+from codesum.summarizers.confidence import Calibration
 from codesum.summarizers.critic import Critic
 from codesum.summarizers.editsum_words import Vocabulary
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
+from codesum.summarizers.evidence import features, is_stub
 from codesum.summarizers.folder import CRITIC, MANIFEST, WEIGHTS, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_beam import search_logits
@@ -259,6 +260,7 @@ def test_int8_and_torch_agree_even_when_memory_runs_out(monkeypatch):
 
     design, backbone = read_design(shipped("esale")), toy.shipped_backbone()
     network = load_network(design, backbone, shipped("esale") / WEIGHTS, torch.device("cpu"))
+    assert not network.backbone.use_kernels
     generate = network.generate
 
     def cramped(prompts, *arguments):

@@ -25,8 +25,9 @@ from verdicts import fillable, read_verdicts, sentence, verdict
 from codesum.languages import family
 from codesum.sections.signatures import signature
 from codesum.summarizers.base import Request
-from codesum.summarizers.confidence import Calibration, candidates, features, is_degenerate
+from codesum.summarizers.confidence import Calibration, candidates
 from codesum.summarizers.engine import Engine
+from codesum.summarizers.evidence import features, is_degenerate
 from codesum.summarizers.folder import CALIBRATION, shipped
 from codesum.training.mining import fraction
 

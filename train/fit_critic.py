@@ -21,11 +21,12 @@ from verdicts import Verdicts, fillable, function_key, read_verdicts, verdict
 
 from codesum.summarizers.backbone import backbone_folder
 from codesum.summarizers.base import Request, State
-from codesum.summarizers.confidence import candidates, features, is_degenerate
+from codesum.summarizers.confidence import candidates
 from codesum.summarizers.conversion import converted
 from codesum.summarizers.devices import save_tensors
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.esale import Esale
+from codesum.summarizers.evidence import features, is_degenerate
 from codesum.summarizers.folder import CALIBRATION, CRITIC, WEIGHTS, read_design
 from codesum.summarizers.int8_runtime import Int8Runtime
 from codesum.summarizers.prompt import PromptBuilder
