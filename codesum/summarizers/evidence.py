@@ -69,9 +69,10 @@ def _mistakes_its_kind(text: str, function: Function) -> bool:
 
 def _sets_from_nothing(text: str, function: Function) -> bool:
     """Tell whether a function that is given nothing is said to set or add, against its name."""
+    if not _SETS.match(text) or text[:3].lower() in words(function.name):
+        return False
     head = function.code.partition("\n")[0] if function.language == "ruby" else function.code
-    given = re.search(rf"{re.escape(function.name)}(?: \w|\s*\((?!(?:self|cls)?\)))", head)
-    return bool(_SETS.match(text)) and not given and text[:3].lower() not in words(function.name)
+    return not re.search(rf"{re.escape(function.name)}(?: \w|\s*\((?!(?:self|cls)?\)))", head)
 
 
 def _is_not_boolean(function: Function) -> bool:
