@@ -157,7 +157,7 @@ class EsaleNetwork(nn.Module):
         if self.shortcut:
             model = self.backbone.base_model
             early = self.shortcut.read(model, ids, positions, mask, cache)
-            hidden = self.shortcut.finish(model, early, positions, mask, cache)
+            hidden = model.norm(self.shortcut.finish(model, early, positions, mask, cache))
             states = self.shortcut.normed(early)
         else:
             hidden = states = self._pass(ids, positions, mask, cache)

@@ -53,9 +53,8 @@ class Shortcut(nn.Module):
     def finish(
         self, model: Any, early: Tensor, positions: Tensor, mask: Tensor, cache: Any
     ) -> Tensor:
-        """Return the tokens' last hidden states, given those after the early layers."""
-        late = model.layers[self._depth :]
-        return model.norm(_through(model, late, early, positions, mask, cache))
+        """Return the tokens' states after the late layers, given those after the early ones."""
+        return _through(model, model.layers[self._depth :], early, positions, mask, cache)
 
     def remember(self, model: Any, early: Tensor, positions: Tensor, cache: Any) -> None:
         """Add the tokens' keys and values in every late layer to a cache."""
@@ -78,7 +77,6 @@ class Shortcut(nn.Module):
         real, reads = writing[rows, columns], mask[rows, columns]
         among = reads.take_along_dim(columns[:, None], 2) & real[:, None]
         readable = torch.cat([reads & ~writing[:, None], among], 2)
-        deep = self.finish(model, early[rows, columns], positions[rows, columns], readable, cache)
-        shallow = model.norm(early)
-        chosen = deep.where(real[..., None], shallow[rows, columns])
-        return shallow.index_put((rows, columns), chosen)
+        start = early[rows, columns]
+        deep = self.finish(model, start, positions[rows, columns], readable, cache)
+        return model.norm(early.index_put((rows, columns), deep.where(real[..., None], start)))
