@@ -72,18 +72,20 @@ def test_wording(language, name, text, mood, expected):
     assert worded(text, Function(language, name, ""), mood) == expected
 
 
-def test_confidence_falls_with_each_sign_of_error():
+@pytest.mark.parametrize("calibration", [USUAL, Calibration.of("esale", shipped("esale"))])
+def test_confidence_falls_with_each_sign_of_error(calibration):
     function = Function("python", "close_server", "def close_server(self): self.server.close()")
     twin = Prototype(function._replace(name="close_client"), "Close the client.", 0.9)
 
     def confidence(text, log_prob=-2.0, finished=True):
-        draft = Draft(text, log_prob, 5, finished, scatter=-log_prob / 20)
-        return USUAL.confidence(Request(function, [twin]), draft)
+        # The doubt is the critic's median on validation sentences.
+        draft = Draft(text, log_prob, 5, finished, scatter=-log_prob / 20, doubt=1.56)
+        return calibration.confidence(Request(function, [twin]), draft)
 
     right = confidence("Close the server.")
-    assert right >= USUAL.threshold
+    assert right >= calibration.threshold
     assert confidence("Close the server.", log_prob=-12) < right
-    assert confidence("Close the client.") < USUAL.threshold
+    assert confidence("Close the client.") < calibration.threshold
     assert confidence("Close the server via max_retry_count.") < right
     assert confidence("Close s.") == confidence("Close the server of the server.") == 0
     assert confidence("Close the given server.") < right
