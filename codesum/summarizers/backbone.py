@@ -11,6 +11,7 @@ from codesum.terminal import note
 
 _REQUIRED = ("config.json", "tokenizer.json")
 _PATTERNS = ["config.json", "tokenizer*.json", "special_tokens_map.json", "model*.safetensors*"]
+_LONGEST_WAIT = 86_400  # Seconds.
 
 
 def _is_complete(folder: Path) -> bool:
@@ -47,6 +48,9 @@ def _from_hub(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    # Users of slow mirrors set these to years, which overflows the client's socket timer.
+    for setting in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, setting, min(getattr(constants, setting), _LONGEST_WAIT))
     note(f"Downloading {name}. This happens once; your code is not sent anywhere.")
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=_PATTERNS))
