@@ -4,14 +4,18 @@ import subprocess
 import sys
 
 import pytest
+import torch
 import toy
 from safetensors.numpy import load_file
 from support import CODESUM, ROOT, jsonl, parsed
 
 from codesum.summarizers.folder import CALIBRATION, CRITIC, Design
 from codesum.tables import overlay, read_toml
+from codesum.training.corpus import Corpus
 from codesum.training.editsum_course import partners
-from codesum.training.recipe import Schedule, build_recipe
+from codesum.training.esale_course import EsaleCourse
+from codesum.training.recipe import Recipe, Schedule, build_recipe
+from codesum.training.rows import pair_of
 
 EDITSUM = {"arch": "editsum", "embedding-size": 32, "hidden-size": 64}
 STEPS = {"epochs": 0, "learning-rate": 0.005, "batch-size": 16, "patience": 0}
@@ -133,7 +137,7 @@ def test_early_stopping(folder):
 def test_two_processes(folder):
     toy.tiny_backbone(folder.path / "backbone", "llama")
     model = {"backbone": "backbone", "lora-rank": 0}
-    prepare(folder, model, {"max-steps": 300, "batch-size": 8, "prototype-share": 0.2})
+    prepare(folder, model, {"max-steps": 300, "batch-size": 12, "prototype-share": 0.2})
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = [*launch, *local, "-m", "codesum", *TRAIN, "m"]
@@ -141,6 +145,25 @@ def test_two_processes(folder):
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("ROUGE-L") == 1
     assert share_learned(folder, toy.rows()) > 0.8
+
+
+def test_a_batch_in_parts_has_the_gradient_of_the_whole(tmp_path, monkeypatch):
+    backbone = toy.tiny_backbone(tmp_path / "backbone", "llama")
+    recipe = Recipe(Design(backbone=str(backbone), lora_rank=0), Schedule(tasks=()))
+    rows = [row | {"docstring": row["docstring"] * (1 + n % 3)} for n, row in enumerate(toy.rows())]
+
+    def gradient(tokens):
+        monkeypatch.setattr("codesum.training.esale_course._CPU_TOKENS", tokens)
+        course.network.zero_grad()
+        parts = course.parts(0, 0, 0.0)
+        sum(share * course.objective(*arguments) for arguments, share in parts).backward()
+        return len(parts), torch.cat([p.grad.flatten() for p in course.network.parameters()])
+
+    with (tmp_path / "spool").open("w+b") as spool:
+        course = EsaleCourse(recipe, Corpus(map(pair_of, rows), spool), torch.float32, 1)
+        (one, whole), (several, summed) = gradient(10_000), gradient(200)
+    assert one == 1 < several
+    torch.testing.assert_close(summed, whole)
 
 
 def test_a_model_folder_runs_no_code(folder):

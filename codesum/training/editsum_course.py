@@ -19,6 +19,7 @@ from codesum.summarizers.editsum_network import EditSumNetwork
 from codesum.summarizers.editsum_words import RESERVED, Vocabulary, code_words, summary_words
 from codesum.summarizers.folder import INDEX, WEIGHTS
 from codesum.training.corpus import Corpus
+from codesum.training.loop import Part
 from codesum.training.recipe import Recipe
 from codesum.training.sampling import Sampler
 
@@ -106,8 +107,8 @@ class EditSumCourse:
         targets = [self._vocabulary.summary_ids(self._corpus[n].summary, limit) for n in numbers]
         return inputs_of(requests, self._vocabulary, self._design), padded(targets)
 
-    def arguments(self, step: int, process: int, progress: float) -> tuple[object, ...]:
-        """Return the network's arguments for one step of one process."""
+    def parts(self, step: int, process: int, progress: float) -> list[Part]:
+        """Return one step of one process, whole."""
         size, rng = self._schedule.batch_size, Random(f"{self._schedule.seed} {step} {process}")
         numbers = self._sampler.take((step * self._processes + process) * size, size)
         share = self._schedule.self_pair_share
@@ -119,7 +120,7 @@ class EditSumCourse:
             Request(self._corpus[number].function, [Prototype(*partner[:2], 0.0)])
             for number, partner in zip(numbers, chosen, strict=True)
         ]
-        return self._batch(requests, numbers)
+        return [Part(self._batch(requests, numbers))]
 
     def validation_arguments(self, numbers: Sequence[int]) -> Iterator[tuple[object, ...]]:
         """Yield batches whose prototypes were found by code, as they will be in use."""

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import batched
+from math import ceil
 from pathlib import Path
 from random import Random
 
@@ -24,6 +26,7 @@ from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.torch_runtime import TorchRuntime
 from codesum.training.corpus import Corpus
 from codesum.training.esale_tasks import ACTION_WORDS, Batch, EsaleObjective, Example, lay_out
+from codesum.training.loop import Part
 from codesum.training.metrics import action_word
 from codesum.training.recipe import Recipe
 from codesum.training.sampling import Sampler
@@ -34,6 +37,8 @@ _TWIN_SHARE = 0.04
 _SCOPE_SHARE = 0.6  # A bare function, as `summarize` gets it, has no enclosing type.
 _BATCHES_SORTED_TOGETHER = 24
 _DESCRIPTIONS_PER_EXAMPLE = 3
+# More tokens in one pass make a CPU no faster, and each takes over a megabyte.
+_CPU_TOKENS = 1024
 
 
 def with_one_word_changed(pair: Pair, donor: Pair, rng: Random) -> Prototype | None:
@@ -162,13 +167,22 @@ class EsaleCourse:
     def _lay_out(self, examples: Sequence[Example], tasks: Sequence[str], step: int) -> Batch:
         return lay_out(examples, tasks, self._mask_id, self.network.bidirectional, Random(step))
 
-    def arguments(self, step: int, process: int, progress: float) -> tuple[object, ...]:
-        """Return the objective's arguments for one step of one process."""
+    def parts(self, step: int, process: int, progress: float) -> list[Part]:
+        """Return one step of one process, in parts that each fit in memory."""
         round_, position = divmod(step, self._batches_per_round())
         examples = self._sorted_batches(round_, process)[position]
         fine_tuning = progress >= self.fine_tuning_from
-        batch = self._lay_out(examples, ("ulm",) if fine_tuning else self._schedule.tasks, step)
-        return batch, fine_tuning, self._schedule.freeze_encoder
+        tasks = ("ulm",) if fine_tuning else self._schedule.tasks
+        count = 1
+        if self.network.backbone.device.type == "cpu":
+            count = ceil(len(examples) * examples[-1].length() / _CPU_TOKENS)
+        groups = batched(examples, ceil(len(examples) / count), strict=False)
+        batches = [self._lay_out(group, tasks, step) for group in groups]
+        sizes = [int(batch.writing.sum()) or len(batch.ids) for batch in batches]
+        return [
+            Part((batch, fine_tuning, self._schedule.freeze_encoder), size / sum(sizes))
+            for batch, size in zip(batches, sizes, strict=True)
+        ]
 
     def validation_arguments(self, numbers: Sequence[int]) -> Iterator[tuple[object, ...]]:
         """Yield batches for the summarizing loss, with prototypes as often as in training."""

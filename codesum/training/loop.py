@@ -3,8 +3,9 @@
 import signal
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 from accelerate import Accelerator
@@ -22,6 +23,13 @@ from codesum.training.recipe import Schedule
 _CHECKPOINT_SECONDS = 60
 
 
+class Part(NamedTuple):
+    """The objective's arguments for some of a batch, and their share of its loss."""
+
+    arguments: tuple[object, ...]
+    share: float = 1.0
+
+
 class Course(Protocol):
     """A network, its objective and what it is shown."""
 
@@ -37,8 +45,8 @@ class Course(Protocol):
     def compile(self) -> None:
         """Trade start-up time for faster steps."""
 
-    def arguments(self, step: int, process: int, progress: float) -> tuple[object, ...]:
-        """Return the objective's arguments for one step of one process."""
+    def parts(self, step: int, process: int, progress: float) -> Sequence[Part]:
+        """Return one step of one process, in parts that each fit in memory."""
 
     def validation_arguments(self, numbers: Sequence[int]) -> Iterator[tuple[object, ...]]:
         """Yield the objective's arguments for some validation pairs."""
@@ -189,14 +197,18 @@ class Loop:
         torch.manual_seed(hash((self._schedule.seed, state.step, process)))
         for group in optimizer.param_groups:
             group["lr"] = self._learning_rate(done)
-        arguments = self._course.arguments(state.step, process, done)
-        loss = objective.train()(*send_to_device(arguments, accelerator.device))
-        accelerator.backward(loss)
+        parts, total = self._course.parts(state.step, process, done), 0.0
+        for number, (arguments, share) in enumerate(parts, 1):
+            # Processes may differ in their number of parts, so they meet only after the last.
+            with accelerator.no_sync(objective) if number < len(parts) else nullcontext():
+                loss = share * objective.train()(*send_to_device(arguments, accelerator.device))
+                accelerator.backward(loss)
+            total += loss.item()
         if self._schedule.clip_norm:
             accelerator.clip_grad_norm_(objective.parameters(), self._schedule.clip_norm)
         optimizer.step()
         optimizer.zero_grad()
-        own = [loss.item(), time.monotonic() - started, float(self._interrupted)]
+        own = [total, time.monotonic() - started, float(self._interrupted)]
         shared = accelerator.reduce(torch.tensor(own, device=accelerator.device), "mean")
         if not shared.isfinite().all():
             raise CodesumError("the loss is no longer finite; lower the recipe's learning-rate")
