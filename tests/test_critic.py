@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -46,6 +47,22 @@ def test_a_folder_without_a_critic_writes_the_same_with_the_shared_calibration(f
     (plain,) = parsed(folder.run("summarize", "rows.jsonl", "--model", "m").stdout)
     assert plain["summary"] == judged["summary"]
     assert 0.9 < plain["confidence"] != judged["confidence"] > 0.9
+
+
+def test_the_shipped_model_writes_what_a_trained_one_doubts(folder):
+    shutil.copytree(shipped("esale"), folder.path / "m")
+    unsure = {"bias": -9, "weights": {}, "threshold": 0.91}
+    code = "class Box {\n    public void setWidth(int width) { this.width = width; }\n}\n"
+    table = json.dumps({"esale": unsure, "descriptions": unsure})
+    folder.write({"Box.java": code, f"m/{CALIBRATION}": table, "rows.jsonl": ROW})
+    usual, trained = (
+        folder.run("annotate", "--diff", "--style", "full", "--model", model).stdout
+        for model in ("esale", "m")
+    )
+    assert "@param width the" in trained
+    assert trained == usual
+    (own,) = parsed(folder.run("summarize", "rows.jsonl", "--model", "m").stdout)
+    assert own["confidence"] == 0
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ class Engine:
         design = Design("retrieve") if model == "retrieve" else read_design(self._folder)
         self._design = design._replace(beam=beam or design.beam)
         self._index = index or next(self._folder.glob(INDEX), None)
-        self._name, self._device = model, device
+        self._name, self._device, self._use_cache = model, device, use_cache
         self._cache = Cache("summaries", use_cache and model != "retrieve")
         self._calibration = Calibration.of(design.arch, self._folder)
         # A sentence below this is shortened, if that makes it reach it.
@@ -77,6 +77,19 @@ class Engine:
         from codesum.summarizers.esale import load_esale
 
         return load_esale(self._folder, self._design, self._device)
+
+    @cached_property
+    def _fallback(self) -> Engine:
+        """What makes a second try. Learning people's docs leaves a model unsure of plain ones."""
+        usual = shipped("esale")
+        if self._folder == usual or self._design.backbone != read_design(usual).backbone:
+            return self
+        beam = self._design.beam
+        return Engine("esale", None, self._device, beam, self._use_cache, self.threshold)
+
+    @cached_property
+    def _description_calibration(self) -> Calibration:
+        return Calibration.of("descriptions", self._folder)
 
     @cached_property
     def _model_key(self) -> bytes:
@@ -133,27 +146,31 @@ class Engine:
     ) -> list[Summary]:
         """Summarize functions, given their project's indexes and moods by language.
 
-        Where prototypes lead to a summary that is not fit, Esale tries again without them.
+        Where a summary is not fit, Esale tries again without prototypes.
         """
-
-        def attempt(requests: Sequence[Request], advance: Advance | None) -> list[Summary]:
-            pairs = zip(requests, self.drafts(requests, advance), strict=True)
-            return [self._summary(request, draft, moods or {}) for request, draft in pairs]
-
         requests = self.requests(functions, indexes or {}, unseen)
-        summaries = attempt(requests, advance)
-        misled = [
+        summaries = self._summaries(requests, moods or {}, advance)
+        unfit = [
             number
             for number, (function, prototypes, _) in enumerate(requests)
-            if prototypes
-            and self._design.arch == "esale"
+            if self._design.arch == "esale"
             and not is_fit(function, summaries[number])
+            and (prototypes or self._fallback is not self)
         ]
-        plain = attempt([Request(functions[number]) for number in misled], None)
-        for number, summary in zip(misled, plain, strict=True):
+        plain = self._fallback._summaries([Request(functions[n]) for n in unfit], moods or {})
+        for number, summary in zip(unfit, plain, strict=True):
             if is_fit(functions[number], summary):
                 summaries[number] = summary
         return summaries
+
+    def _summaries(
+        self,
+        requests: Sequence[Request],
+        moods: Mapping[str, Mood | None],
+        advance: Advance | None = None,
+    ) -> list[Summary]:
+        pairs = zip(requests, self.drafts(requests, advance), strict=True)
+        return [self._summary(request, draft, moods) for request, draft in pairs]
 
     def _summary(self, request: Request, draft: Draft, moods: Mapping[str, Mood | None]) -> Summary:
         text, confidence = self._calibration.choose(request, draft, self.threshold)
@@ -163,14 +180,15 @@ class Engine:
     def describe(self, subjects: Sequence[tuple[Function, str]]) -> list[Summary]:
         """Describe parameters, results and exceptions, each given with its function."""
         requests = [Request(function, subject=subject) for function, subject in subjects]
-        calibration = Calibration.of("descriptions", self._folder)
-        chosen = map(
-            partial(calibration.choose, threshold=self.threshold),
-            requests,
-            self.drafts(requests),
-            strict=True,
-        )
-        return [Summary(as_sentence(text), confidence) for text, confidence in chosen]
+        choose = partial(self._description_calibration.choose, threshold=self.threshold)
+        chosen = map(choose, requests, self.drafts(requests), strict=True)
+        found = [Summary(as_sentence(text), confidence) for text, confidence in chosen]
+        doubtful = [n for n, each in enumerate(found) if each.confidence < self.threshold]
+        if doubtful and self._fallback is not self:
+            again = self._fallback.describe([subjects[number] for number in doubtful])
+            for number, other in zip(doubtful, again, strict=True):
+                found[number] = max(found[number], other, key=lambda each: each.confidence)
+        return found
 
     @cached_property
     def _wider(self) -> Engine:
