@@ -1,5 +1,7 @@
 """Prove that an edit added doc comments and did nothing else."""
 
+import ast
+import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -61,7 +63,7 @@ def verify(
     _require(_same_code(before, after, spans), "change the code")
     _require(len(old.functions) == len(new.functions), "hide a function")
     if source.language == "python":
-        _check_with_libcst(before, after)
+        _check_python(before, after)
 
     targets = {insertion.function for insertion in insertions}
     documented = {}
@@ -125,21 +127,28 @@ def _is_too_deep(root: Node) -> bool:
     return bool(level)
 
 
-def _check_with_libcst(before: Syntax, after: Syntax) -> None:
-    """tree-sitter accepts bad indentation; libcst does not, and reads every Python 3."""
-    import libcst
+def _python_error_line(syntax: Syntax) -> int | None:
+    """tree-sitter accepts bad indentation. libcst is slow, but reads newer Python than this one."""
+    text = syntax.between(0, len(syntax.bytes))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except SyntaxError as error:
+        import libcst
 
+        try:
+            libcst.parse_module(text)
+        except libcst.ParserSyntaxError as newer:
+            return newer.raw_line
+        except libcst.CSTValidationError, libcst.CSTLogicError:
+            return error.lineno or 1
+    return None
+
+
+def _check_python(before: Syntax, after: Syntax) -> None:
     if _is_too_deep(after.root):
         raise CodesumError("nested too deeply to edit safely")
-
-    def error_in(syntax: Syntax) -> Exception | None:
-        try:
-            libcst.parse_module(syntax.between(0, len(syntax.bytes)))
-        except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
-            return error
-        return None
-
-    if error_in(after):
-        error = error_in(before)
-        _require(error is not None, "break the file's syntax")
-        raise CodesumError(f"not valid Python 3 near line {getattr(error, 'raw_line', 1)}")
+    if _python_error_line(after):
+        line = _python_error_line(before)
+        _require(line is not None, "break the file's syntax")
+        raise CodesumError(f"not valid Python 3 near line {line}")

@@ -19,7 +19,14 @@ _ALIGNED = Hold("gofmt aligns it with the lines around it; put a blank line abov
 
 WIDTH = 80
 FRAMES = ["%s\n"]
-MENDS: list[Mend] = [blank(rb"\b(new|make)\(", b"x")]  # Shadowed, or `new(expression)`.
+MENDS: list[Mend] = [
+    # These two when shadowed, or `new(expression)`. Given a type, they must keep their names.
+    blank(
+        rb"\b(new|make)\((?!\s*\**(?:\[|map\[|(?:<-\s*)?(?:chan|func|struct|interface)\b))", b"x"
+    ),
+    blank(rb"\b(new)\((?:\[|map\[)(?:(?:struct|interface)\{\}|[\w\[\].*])*+[{(]", b"x"),
+    blank(rb"(?m)^func +\([^()]*\) *\w+(\[(?:[^\[\]]|\[[^\[\]]*\])*\])\("),  # A generic method.
+]
 
 
 def grammar(suffix: str) -> object:

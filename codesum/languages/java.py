@@ -18,6 +18,7 @@ _METHODS = frozenset(
     {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
 )
 _HERITAGE = ("superclass", "super_interfaces", "extends_interfaces")
+_PATTERN = rb"[\w\s.,?<>()\[\]]{0,300}?"
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?!/)"),
     directive=re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore"),
@@ -30,8 +31,9 @@ MENDS: list[Mend] = [
     blank(rb"(@[\w.]+(?:\([^()]*\))?)\s*\.\.\."),  # An annotation on varargs.
     blank(rb"\bimport (module) "),
     blank(rb"\b(?:case|instanceof) +(final |(?:\w+\.)+(?=\w+\())"),  # Patterns.
-    blank(rb"\bcase +\w+ +_((?:\s*,\s*\w+ +_)+)"),
-    blank(rb"[;{}]\s*(this|super)\s*\(", b"x"),  # Statements before a constructor call.
+    blank(rb"[(,]\s*((?:[A-Z]\w*\.)+)(?=[A-Z]\w*\()"),
+    blank(rb"\bcase +(%b\b_\b%b)(?=\s+when\b|\s*(?:->|:))" % (_PATTERN, _PATTERN), b"x"),
+    blank(rb"(?<![\w.])(this|super)\s*\(", b"x"),  # Statements before a constructor call.
 ]
 
 

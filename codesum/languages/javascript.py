@@ -19,6 +19,7 @@ _COMPOUND = frozenset(
     "ERROR".split()
 )
 _EXPORTS = ("module.exports", "exports")
+_TYPE_ARGUMENTS = rb"<(?:=>|[^<>`]|<(?:=>|[^<>`]|<(?:=>|[^<>`])*+>)*+>)++>"
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?![*/])"),
     directive=re.compile(
@@ -42,11 +43,18 @@ MENDS: list[Mend] = [
     lambda text: text.replace(b"&", b"|"),  # Bare in JSX; elsewhere the two parse alike.
     blank(rb"(\bimport\(\s*[\"'][^\"'\n]*[\"']\s*\))(?=\s*[.>])", b"x"),  # Import types.
     blank(rb"\bfrom\s*[\"'][^\"'\n]*[\"'] *((?:with|assert)\s*\{[^{}]*\})"),
-    blank(rb"\b(using|abstract|accessor)(?=\s*[?:.,)=(])", b"x"),  # Keywords used as names.
+    # Keywords used as names.
+    blank(rb"\b(using|abstract|accessor|unique)(?=\s*[?:.,;)=(\[])", b"x"),
+    blank(rb"[\[,]\s*(any|boolean|never|number|object|string|symbol|unknown)(?=\??:)", b"x"),
+    blank(rb"(?m)^[ \t]*(in)(?:stanceof)?(?=[\d_$]|\??:)", b"x"),
     blank(rb"\b(?:let|const|var) +(as)\b|(?m:^[ \t]*)(as) ?[=.]", b"x"),
     blank(rb"\babstract +(override) "),
     blank(rb"(\\[`n$])"),  # Escapes in a template literal type.
     blank(rb"\b(accessor|static(?= accessor)) +(?=[\w#])"),
+    blank(rb"[\w)](" + _TYPE_ARGUMENTS + rb")`"),  # On a template's tag.
+    blank(rb"(?m)^[ \t]+(" + _TYPE_ARGUMENTS + rb")\("),  # On a call signature after no semicolon.
+    blank(rb"\bimport +(defer(?= +\*)|source(?= +[\w$]+ +from\b))"),
+    blank(rb"\b(import\.(?:defer|source))\(", b"x"),
 ]
 
 

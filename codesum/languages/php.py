@@ -32,6 +32,8 @@ MENDS: list[Mend] = [
     blank(rb"<<< *[\"']?(\w+)[\"']?\r?\n((?s:.*?))\n[ \t]*\1\b"),  # The body of a heredoc.
     # Keywords as the names of constants and of trait methods.
     blank(rb"\bconst +(\w+) *=|(?m:^[ \t]*)(\w+) +as +\w[\w ]*;", b"x"),
+    blank(rb"\(void\)"),
+    blank(rb"\b(exit|die)\(", b"x"),  # With a named argument.
 ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import tree_sitter_python
 from tree_sitter import Node
@@ -23,6 +23,7 @@ _TOKEN = (
     rb"(?s)#[^\n]*|\"\"\"(?:\\.|.)*?\"\"\"|'''(?:\\.|.)*?'''|\"(?:\\.|[^\"\n])*\"|"
     rb"'(?:\\.|[^'\n])*'|[()\[\]{}\n]"
 )
+_BRACKETED = rb"[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}])*[)\]}]"
 
 
 def _join_bracketed_lines(text: bytes) -> bytes:
@@ -46,6 +47,11 @@ MENDS: list[Mend] = [
     blank(rb"\b(?:def|class|type) +\w+(\[(?:[^\[\]\n]|\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\])*\])"),
     # Unpacking in subscripts, annotations and bare tuples.
     blank(rb"(?:[\[,:=]|\breturn|\byield|\bin) *(\*)(?=[\w(\[])"),
+    # Unpacking in comprehensions.
+    blank(rb"[{(]\s*(\*\*?)(?:[^,()\[\]{}]|" + _BRACKETED + rb")*?\sfor\b"),
+    # The keyword moves behind the next, because a statement's indent must hold.
+    partial(re.sub, rb"(?m)((?:^|[;:])[ \t]*)lazy([ \t]+)(import|from)\b", rb"\1\3\2    "),
+    blank(rb"(?:\bcase|[|,(\[]) *(\+)(?=\d)"),  # A plus sign in a pattern.
 ]
 
 

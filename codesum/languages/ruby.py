@@ -35,6 +35,7 @@ _STAYS_BELOW = re.compile(
     rf"#[:|]\s|#\s*(?::?(?:{_TOOLS})\s*:|:no(?:cov|doc):|@rbs\b|noinspection)"
 )
 _NODOC = re.compile(r"#\s*:nodoc:( all)?")
+_ENDLESS = rb"\bdef +[\w.?!]+(?:\([^()\n]*\))? += +(?!(?:if|unless|case|begin|while)\b)[\w.:]+"
 
 WIDTH = 80
 FRAMES = ["%s\n"]
@@ -43,6 +44,9 @@ MENDS: list[Mend] = [
     blank(rb"\bdef +(super|self|[A-Z]\w*=)(?=[( \r\n])|\b(defined\?):", b"x"),
     blank(rb"\b(return)\(", b"x"),
     blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n((?s:.*?))\n[ \t]*\1\r?\n"),  # The body of a heredoc.
+    blank(rb"(\r?\n)[ \t]*(?:&&|\|\||and\b|or\b)"),  # An operator that starts its line.
+    # An endless method's call with no parentheses.
+    blank(_ENDLESS + rb"( +[\w:\"'@](?:.*,\r?\n)*+[^\r\n]*+)(?<![(\[{|\\])(?<! do)", b"x"),
 ]
 
 

@@ -1,3 +1,4 @@
+import pytest
 from support import annotated, as_bytes, holds, missing, toolchain_accepts
 
 
@@ -78,3 +79,17 @@ def test_text_stays_text():
 def test_valid_code_that_the_grammar_flags_loses_nothing():
     code = "public class A { public void a(String @NonNull ... all) {}\n public void z() {} }"
     assert missing(".java", code) == ["A.a", "A.z"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (s == null) throw new E();\n// Delegate.\nthis(s, 1);",
+        "switch (s) { case S.X _, S.Y<?> _ -> f(); case X(_), Y(_) when ok -> g(); }",
+        "if (s instanceof P(S.X(var a), S.X(var b))) f(S.X.of(a), new S.X(b));",
+    ],
+)
+def test_java_25_loses_nothing(body):
+    code = f"public class A {{\npublic A(S s) {{\n{body}\n}}\npublic void z() {{}} }}"
+    assert missing(".java", code) == ["A.A", "A.z"]
+    assert annotated(".java", code).count(b"Do it.") == 2

@@ -51,7 +51,14 @@ def test_placement():
     assert annotated(".php", before, "Has ?> */ @Route") == as_bytes(after)
 
 
-@pytest.mark.parametrize("member", ["const STATIC = 1;", "use T {\n match as private m;\n }"])
+@pytest.mark.parametrize(
+    "member",
+    [
+        "const STATIC = 1;",
+        "use T {\n match as private m;\n }",
+        "private function a() { (void) b(); exit(status: 1); }",
+    ],
+)
 def test_valid_code_that_the_grammar_flags_loses_nothing(member):
     assert missing(".php", f"<?php class C {{\n{member}\nfunction z() {{}} }}".encode()) == ["C.z"]
 

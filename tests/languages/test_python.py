@@ -62,6 +62,10 @@ def test_docstrings_are_what_python_says_they_are(statement):
         "def a[T: int = bool, *Ts = *tuple[int]](x): pass\n",
         "type L[T = list[int]] = T\ndef a(): pass\n",
         "def a(*args: *tuple[int, ...]): return *args, *[1]\n",
+        "lazy import b\nfrom lazy import c\nif b:\n    lazy from d import e\n    def a(): pass\n",
+        "def a(): return {**f(b, c[0]) for b in d}, {**b, 1: 2}, {*b for b in d}\n",
+        "def a(): return f(*b for b in d), f(**b), f(*b)\n",
+        "def a(): return t'b' t'c', '\\d'\n",
     ],
 )
 def test_valid_code_that_the_grammar_flags_loses_nothing(code):

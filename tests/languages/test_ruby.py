@@ -96,6 +96,16 @@ def test_text_is_never_a_directive(summary):
     assert toolchain_accepts("a.rb", result)
 
 
-@pytest.mark.parametrize("code", ["def _a(&)\n  b(1,\n &\n )\nend", "def _a = { defined?: 1 }"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def _a(&)\n  b(1,\n &\n )\nend",
+        "def _a = { defined?: 1 }",
+        "def _a = raise NotImplementedError",
+        "def _a(b) = raise Error,\r\n  'no'",
+        "def _a\n  c(b\n    && d\n    || e)\nend",
+        "def _a\n  return if b\n    or c\nend",
+    ],
+)
 def test_valid_code_that_the_grammar_flags_loses_nothing(code):
     assert missing(".rb", f"{code}\ndef z; end\n".encode()) == ["_a", "z"]
