@@ -15,7 +15,13 @@ _LICENCE = re.compile(
     re.MULTILINE,
 )
 _SIGNATURE_TAG = re.compile(r"@(?:param|returns?)\b")
+_TAG = re.compile(r"(?m)(?:^|\.)\s*@(\w+)")
 _BLOCK_MARGIN = re.compile(r"^[ \t]*\*+ ?", re.MULTILINE)
+# What tools for any language read as a note on the next line.
+NEXT_LINE = (
+    r"[\w-]+:\s*(?:disable|ignore)-next-line|nosemgrep|(?:codeql|lgtm) ?\[|skipcq|noinspection\b"
+    r"|codesum:\s*ignore"
+)
 SHARED_LINE = Hold("shares its line with other code, so a comment cannot stand above it")
 
 
@@ -37,8 +43,18 @@ class BlockRules(NamedTuple):
     opening: re.Pattern[str]
     # Comments that act on the next line; a new doc goes above these.
     directive: re.Pattern[str]
-    # Blocks that describe something else, such as the file.
-    unrelated: re.Pattern[str]
+    # Tags that make a block describe the file, if it is not indented and has no signature's tags.
+    header_tags: frozenset[str] = frozenset()
+    # Blocks that describe something else wherever they stand.
+    unrelated: re.Pattern[str] | None = None
+
+    def is_about_something_else(self, text: str, indented: bool) -> bool:
+        """Tell whether the text of a block above a function is not that function's doc."""
+        if self.unrelated and self.unrelated.search(text):
+            return True
+        if indented or _SIGNATURE_TAG.search(text):
+            return False
+        return is_licence(text) or not self.header_tags.isdisjoint(_TAG.findall(text))
 
 
 def find_doc_block(syntax: Syntax, start: int, inner: Iterable[int], rules: BlockRules) -> Finding:
@@ -46,14 +62,14 @@ def find_doc_block(syntax: Syntax, start: int, inner: Iterable[int], rules: Bloc
 
     A doc may also stand before any `inner` offset, such as one that follows the decorators.
     """
-    opening, directive, unrelated = rules
+    opening, directive = rules.opening, rules.directive
     above = list(syntax.comments_before(start))
     hold = None
     for comment in (*(c for offset in inner for c in syntax.comments_before(offset)), *above):
         if not opening.match(comment.text):
             continue
         text = block_text(comment.text)
-        if is_licence(text) or unrelated.search(text):
+        if rules.is_about_something_else(text, bool(syntax.indent(comment.start))):
             break
         if any(re.search(r"\w", line) and not directive.search(line) for line in text.split("\n")):
             return Finding(text)

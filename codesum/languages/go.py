@@ -7,12 +7,19 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function, Hold
-from codesum.languages.comments import SHARED_LINE, attached_lines, behind, block_text, is_licence
+from codesum.languages.comments import (
+    NEXT_LINE,
+    SHARED_LINE,
+    attached_lines,
+    behind,
+    block_text,
+    is_licence,
+)
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, code_children, span
 
 _DIRECTIVE = re.compile(
     r"//(?:[a-z0-9]+:[a-z0-9]|(?:export|extern|line) )"
-    r"|/[/*]\s*(?:nolint\b|lint:|#nosec\b|\+[a-z]|revive:|codesum:\s*ignore)"
+    rf"|/[/*]\s*(?:nolint\b|lint:|#nosec\b|\+[a-z]|revive:|{NEXT_LINE})"
 )
 _PADDING = re.compile(r"\S {2,}(?:\{|//)")
 _ALIGNED = Hold("gofmt aligns it with the lines around it; put a blank line above it first")

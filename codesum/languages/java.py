@@ -8,7 +8,13 @@ import tree_sitter_java
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import BlockRules, attached_lines, find_doc_block, render_block
+from codesum.languages.comments import (
+    NEXT_LINE,
+    BlockRules,
+    attached_lines,
+    find_doc_block,
+    render_block,
+)
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, span
 
 _TYPES = frozenset(
@@ -21,8 +27,7 @@ _HERITAGE = ("superclass", "super_interfaces", "extends_interfaces")
 _PATTERN = rb"[\w\s.,?<>()\[\]]{0,300}?"
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?!/)"),
-    directive=re.compile(r"noinspection\b|SUPPRESS CHECKSTYLE|nosemgrep|codesum:\s*ignore"),
-    unrelated=re.compile(r"@file\b"),
+    directive=re.compile(NEXT_LINE + r"|SUPPRESS CHECKSTYLE"),
 )
 
 WIDTH = 100

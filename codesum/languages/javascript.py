@@ -6,7 +6,13 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import BlockRules, find_doc_block, render_block, without_tags
+from codesum.languages.comments import (
+    NEXT_LINE,
+    BlockRules,
+    find_doc_block,
+    render_block,
+    without_tags,
+)
 from codesum.languages.syntax import COMMENT_TYPES, Mend, Syntax, blank, code_children
 
 _DECLARED = frozenset({"function_declaration", "generator_function_declaration"})
@@ -18,19 +24,23 @@ _COMPOUND = frozenset(
     "statement_block if_statement else_clause try_statement catch_clause finally_clause "
     "ERROR".split()
 )
+_COMPONENT_WRAPPER = re.compile(r"(?:React\.)?(?:memo|forwardRef)|observer")
 _EXPORTS = ("module.exports", "exports")
-_TYPE_ARGUMENTS = rb"<(?:=>|[^<>`]|<(?:=>|[^<>`]|<(?:=>|[^<>`])*+>)*+>)++>"
+_TYPE_ARGUMENTS = rb"<(?:=>|[^<>`]|" * 6 + rb"(?!)" + rb")++>" * 6  # Nested up to six deep.
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?![*/])"),
     directive=re.compile(
-        r"(?:lint|rome)-(?:disable-next-line|ignore)\b(?!-file)|tslint:disable-next-line"
+        r"(?:lint|rome)-(?:disable-next-line|ignore)\b(?!-file)"
         r"|@ts-(?:ignore|expect-error)|\$Flow[A-Z]|(?:istanbul|[cv]8|node:coverage) ignore (?!file)"
         r"|(?:prettier|biome|deno-fmt|dprint)-ignore\b(?!-(?:all|file))|[@#]__[A-Z_]+__"
-        r"|noinspection\b|codesum:\s*ignore"
+        rf"|{NEXT_LINE}"
+    ),
+    header_tags=frozenset(
+        "file fileoverview overview packageDocumentation module flow jsx jsxFrag jsxImportSource "
+        "jsxRuntime".split()
     ),
     unrelated=re.compile(
-        r"@(?:file|fileoverview|overview|packageDocumentation|typedef|callback|import|flow|jsx\w*)\b"
-        r"|\A(?![\s\S]*@(?:param|return))[\s\S]*@module\b"
+        r"(?m)^\s*@callback\b|\A(?![\s\S]*@(?:param|return))[\s\S]*^[ \t]*@(?:typedef|import)\b"
         r"|\A(?:eslint|globals?|jshint)[ -][a-z]+[-:,]"
     ),
 )
@@ -39,17 +49,17 @@ WIDTH = 80
 FRAMES = ["%s", "module.exports = %s", "class _ {\n%s\n}", "module.exports = {\n%s\n}"]
 MENDS: list[Mend] = [
     blank(rb"\bexport\s+(type)\s+\*"),
-    blank(rb"[<,]\s*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.
+    blank(rb"[<,\n][ \t]*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.
     lambda text: text.replace(b"&", b"|"),  # Bare in JSX; elsewhere the two parse alike.
     blank(rb"(\bimport\(\s*[\"'][^\"'\n]*[\"']\s*\))(?=\s*[.>])", b"x"),  # Import types.
     blank(rb"\bfrom\s*[\"'][^\"'\n]*[\"'] *((?:with|assert)\s*\{[^{}]*\})"),
     # Keywords used as names.
-    blank(rb"\b(using|abstract|accessor|unique)(?=\s*[?:.,;)=(\[])", b"x"),
+    blank(rb"\b(using|abstract|accessor|unique)\b(?!\s+[\w$#\[*\"'])", b"x"),
     blank(rb"[\[,]\s*(any|boolean|never|number|object|string|symbol|unknown)(?=\??:)", b"x"),
     blank(rb"(?m)^[ \t]*(in)(?:stanceof)?(?=[\d_$]|\??:)", b"x"),
     blank(rb"\b(?:let|const|var) +(as)\b|(?m:^[ \t]*)(as) ?[=.]", b"x"),
     blank(rb"\babstract +(override) "),
-    blank(rb"(\\[`n$])"),  # Escapes in a template literal type.
+    blank(rb"\\[\\`n$ux]"),  # Escapes in a template literal type, or in a raw template.
     blank(rb"\b(accessor|static(?= accessor)) +(?=[\w#])"),
     blank(rb"[\w)](" + _TYPE_ARGUMENTS + rb")`"),  # On a template's tag.
     blank(rb"(?m)^[ \t]+(" + _TYPE_ARGUMENTS + rb")\("),  # On a call signature after no semicolon.
@@ -72,15 +82,21 @@ def grammar(suffix: str) -> object:
 def functions(syntax: Syntax) -> list[Function]:
     """Find top-level functions and class members; an overload set is one function."""
     merged: list[Function] = []
-    overloaded = False
+    first: Function | None = None  # Of an overload set that still lacks its body.
     for function, is_signature in _Reader(syntax).statements(syntax.root, (), Access.PUBLIC):
-        if overloaded and merged[-1].qualified_name == function.qualified_name:
-            first = merged[-1]
-            merged[-1] = first._replace(code=function.code, doc=first.doc or function.doc)
+        if first and first.qualified_name == function.qualified_name:
+            # The doc stands above the first signature, so its sections must name those parameters.
+            same = _parameter_names(first) == _parameter_names(function)
+            code = function.code if same else f"{first.code}\n{function.code}"
+            merged[-1] = first._replace(code=code, doc=merged[-1].doc or function.doc)
         else:
-            merged.append(function)
-        overloaded = is_signature
+            merged.append(first := function)
+        first = first if is_signature else None
     return merged
+
+
+def _parameter_names(function: Function) -> list[str]:
+    return re.findall(r"(?:^|,)\W*([\w$]+)", function.parameter_text)
 
 
 # Each function, and whether it is a signature with no body.
@@ -141,7 +157,7 @@ class _Reader:
         if value.type == "object":
             yield from self._members(value, scope, access)
         else:
-            at = value.child_by_field_name("name")
+            at = self._component(value).child_by_field_name("name")
             name = self._syntax.text(at) or "default"
             yield from self._value(name, at or value, value, starts, scope, access)
 
@@ -180,7 +196,7 @@ class _Reader:
         if name.startswith(("_", "#")):
             access = max(access, Access.PRIVATE)
         if (
-            value.type in _FUNCTIONS
+            self._component(value).type in _FUNCTIONS
             or value.type in _SIGNATURES
             or value.type == "method_definition"
         ):
@@ -197,6 +213,15 @@ class _Reader:
             yield from self._members(value, (*scope, name), Access.EXEMPT)
         else:
             yield from self._wrapped(value, scope)
+
+    def _component(self, value: Node) -> Node:
+        """Look through calls such as `memo`, whose result stands for the function given."""
+        while value.type == "call_expression":
+            given = code_children(value.child_by_field_name("arguments"))
+            if not (given and _COMPONENT_WRAPPER.fullmatch(self._syntax.field(value, "function"))):
+                break
+            value = given[0]
+        return value
 
     def _wrapped(self, node: Node, scope: tuple[str, ...]) -> _Found:
         """Read an IIFE or a module wrapper: nothing there is reported, but its docs teach."""

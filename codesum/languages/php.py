@@ -7,7 +7,13 @@ import tree_sitter_php
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import BlockRules, find_doc_block, render_block, without_tags
+from codesum.languages.comments import (
+    NEXT_LINE,
+    BlockRules,
+    find_doc_block,
+    render_block,
+    without_tags,
+)
 from codesum.languages.syntax import Mend, Syntax, blank, code_children, span
 
 _TYPES = frozenset(f"{kind}_declaration" for kind in ("class", "interface", "trait", "enum"))
@@ -19,10 +25,10 @@ _COMPOUND = frozenset(
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*\s"),
     directive=re.compile(
-        r"phpcs:ignore|@phpstan-ignore|@psalm-suppress|@noinspection|@codingStandardsIgnoreLine"
-        r"|@phan-suppress-next|@codeCoverageIgnore\b|@SuppressWarnings|codesum:\s*ignore"
+        r"phpcs:ignore|@phpstan-ignore|@psalm-suppress|@codingStandardsIgnoreLine"
+        rf"|@phan-suppress-next|@codeCoverageIgnore\b|@SuppressWarnings|{NEXT_LINE}"
     ),
-    unrelated=re.compile(r"@file\b|\A(?![\s\S]*@(?:param|return))[\s\S]*@package\b"),
+    header_tags=frozenset({"file", "package"}),
 )
 
 WIDTH = 100

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import tree_sitter_python
 from tree_sitter import Node
@@ -21,7 +21,7 @@ _EXEMPT_DECORATORS = frozenset({"overload", "override", "setter", "deleter"})
 _LEADING_DIRECTIVE = re.compile(r"#\s*(?:type:|pylint:|pyre-|noinspection\b)")
 _TOKEN = (
     rb"(?s)#[^\n]*|\"\"\"(?:\\.|.)*?\"\"\"|'''(?:\\.|.)*?'''|\"(?:\\.|[^\"\n])*\"|"
-    rb"'(?:\\.|[^'\n])*'|[()\[\]{}\n]"
+    rb"'(?:\\.|[^'\n])*'|\\\r?\n|[()\[\]{}\n]"
 )
 _BRACKETED = rb"[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}])*[)\]}]"
 
@@ -34,7 +34,7 @@ def _join_bracketed_lines(text: bytes) -> bytes:
         nonlocal depth
         token = match[0]
         depth += (token in b"([{") - (token in b")]}")
-        return b" " * len(token) if depth > 0 and token[:1] in b"#\n" else token
+        return b" " * len(token) if depth > 0 and token[:1] in b"#\\\n" else token
 
     return re.sub(_TOKEN, replace, text)
 
@@ -50,7 +50,7 @@ MENDS: list[Mend] = [
     # Unpacking in comprehensions.
     blank(rb"[{(]\s*(\*\*?)(?:[^,()\[\]{}]|" + _BRACKETED + rb")*?\sfor\b"),
     # The keyword moves behind the next, because a statement's indent must hold.
-    partial(re.sub, rb"(?m)((?:^|[;:])[ \t]*)lazy([ \t]+)(import|from)\b", rb"\1\3\2    "),
+    lambda text: re.sub(rb"(?m)((?:^|[;:])[ \t]*)lazy( +)(import|from)\b", rb"\1\3\2    ", text),
     blank(rb"(?:\bcase|[|,(\[]) *(\+)(?=\d)"),  # A plus sign in a pattern.
 ]
 
@@ -155,16 +155,19 @@ def _place(syntax: Syntax, node: Node, first: Node | None) -> Finding:
 
 
 @lru_cache(maxsize=1)
-def _indent_step(text: bytes) -> str:
-    first_block = re.search(rb"(?m)^\w.*:[\r\n]+([ \t]+)\S", text)
-    return first_block[1].decode() if first_block else "    "
+def _indent_step(syntax: Syntax) -> str:
+    for block in re.finditer(rb"(?m)^\w.*:[\r\n]+([ \t]+)(\S)", syntax.bytes):
+        node = syntax.root.descendant_for_byte_range(*block.span(2))
+        if node and node.start_byte == block.start(2):  # And so not inside a string.
+            return block[1].decode()
+    return "    "
 
 
 def _place_in_one_liner(syntax: Syntax, node: Node, colon_end: int, start: int) -> Finding:
     last = syntax.root.descendant_for_byte_range(syntax.line_end(start) - 1, syntax.line_end(start))
     if last and last.type == "comment":
         return Finding(hold=Hold("moving its body down would take the line's comment along"))
-    indent = syntax.indent(node.start_byte) + _indent_step(syntax.bytes)
+    indent = syntax.indent(node.start_byte) + _indent_step(syntax)
     gap = syntax.between(colon_end, start)
     if indent.endswith(gap):
         # The old gap ends the new indent, so no trailing space is left behind.

@@ -12,12 +12,17 @@ _API = "public API text"
 _PROMPT = "part of a model's prompt"
 # Each pattern matches a decorator's whole dotted name.
 _DECORATOR_USES = (
-    (r"(.*\.)?(command|group|callback|subcommand|\w*magic)|click\..*", _HELP),
+    (r"(.*\.)?(\w*command|group|callback|\w*magic)|click\..*", _HELP),
     (r"(invoke\.)?task|(nox\.)?session", _HELP),
     (r".*\.(get|post|put|patch|delete|head|options|trace|websocket|\w*route)", _API),
     (r"(.*\.)?(get|post|put|patch|delete|route|api_view|action|computed_field)", _API),
     (r"(.*\.)?(\w*_)?(tool|tool_plain|kernel_function|ai_fn|prompt)|.*\.resource", _PROMPT),
     (r"(?i).*(doc(?!k)|appender|substitution).*", "the input of a decorator that builds docs"),
+)
+_VIEW = re.compile(r"(?:APIView|ViewSet|MethodView|HTTPEndpoint|Resource)\b")
+_VIEW_METHODS = frozenset(
+    "get post put patch delete head options list create retrieve update partial_update "
+    "destroy".split()
 )
 _REGISTRATION_HINTS = (
     b"typer",
@@ -74,6 +79,8 @@ class RuntimeDocs:
             return "the test's label"
         if name.startswith("do_") and "Cmd" in bases:
             return _HELP
+        if name in _VIEW_METHODS and bases and _VIEW.search(f"{bases} {scope[-1]}"):
+            return _API
         if (scope[-1] if scope else name) in self._registered:
             return "text that the program reads"
         return None

@@ -7,7 +7,14 @@ import tree_sitter_ruby
 from tree_sitter import Node
 
 from codesum.languages.base import Access, Function
-from codesum.languages.comments import SHARED_LINE, attached_lines, behind, is_licence, without_tags
+from codesum.languages.comments import (
+    NEXT_LINE,
+    SHARED_LINE,
+    attached_lines,
+    behind,
+    is_licence,
+    without_tags,
+)
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, code_children
 
 _COMPOUND = frozenset(
@@ -31,9 +38,7 @@ _STAYS_ABOVE = re.compile(
     rf"#!|#\s*(?:-\*-|vim?:|(?i:{_MAGIC})\s*[:=]|(?:{_TOOLS})\s*:\s*enable|:st(?:art|op)doc:)"
     r"|=begin(?! rdoc)"
 )
-_STAYS_BELOW = re.compile(
-    rf"#[:|]\s|#\s*(?::?(?:{_TOOLS})\s*:|:no(?:cov|doc):|@rbs\b|noinspection)"
-)
+_STAYS_BELOW = re.compile(rf"#[:|]\s|#\s*(?::?(?:{_TOOLS})\s*:|:no(?:cov|doc):|@rbs\b|{NEXT_LINE})")
 _NODOC = re.compile(r"#\s*:nodoc:( all)?")
 _ENDLESS = rb"\bdef +[\w.?!]+(?:\([^()\n]*\))? += +(?!(?:if|unless|case|begin|while)\b)[\w.:]+"
 
@@ -42,7 +47,7 @@ FRAMES = ["%s\n"]
 MENDS: list[Mend] = [
     blank(rb",\s*(&)\s*\n\s*\)", b"x"),  # An anonymous block argument that ends its line.
     blank(rb"\bdef +(super|self|[A-Z]\w*=)(?=[( \r\n])|\b(defined\?):", b"x"),
-    blank(rb"\b(return)\(", b"x"),
+    blank(rb"\b(return)\(|:(\$[^\w\s])", b"x"),
     blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n((?s:.*?))\n[ \t]*\1\r?\n"),  # The body of a heredoc.
     blank(rb"(\r?\n)[ \t]*(?:&&|\|\||and\b|or\b)"),  # An operator that starts its line.
     # An endless method's call with no parentheses.

@@ -15,11 +15,14 @@ _ALIASES = {"binary": "latin-1", "ascii-8bit": "latin-1", "windows-31j": "cp932"
 _HEADER = re.compile(
     rb'(?:\s+|<\?php|(?://|#).*|/\*(?s:.*?)(?:\*/|\Z)|"""(?s:.*?)(?:"""|\Z)|["\']use strict.*)*'
 )
+_WRAPPED = re.compile(rb"( [a-z]+,?)\r?\n[ \t#*/]*(?=[a-z])")
+# "Do not modify the result" is not about the file.
+_HANDS_OFF = rb"do not (?:edit|modify)(?! (?:the|its|their) (?!file|code|class|cont|gen|follow))"
 _GENERATED = re.compile(
-    rb"@generated|generated\b[^\0]{0,200}?do not (?:edit|modify)|do not (?:edit|modify)"
-    rb"[^\0]{0,200}?generated|(?:file|code|class) (?:is|was|has been) "
-    rb"(?:auto-?|automatically )generated|^\W*(?:(?:auto-?|automatically )?generated "
-    rb"(?:by|from)\b|auto-?generated\b)",
+    rb"@generated|generated\b[^\0]{0,200}?%b|%b[^\0]{0,200}?generated"
+    rb"|(?:file|code|class) (?:is|was|has been) (?:auto-?|automatically )generated"
+    rb"|^\W*(?:(?:auto-?|automatically )?generated (?:by|from)\b|auto-?generated\b)"
+    % (_HANDS_OFF, _HANDS_OFF),
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -47,7 +50,8 @@ class Source(NamedTuple):
     def is_machine_made(self) -> bool:
         """Tell whether the file is generated or minified."""
         header = _HEADER.match(self.text, 0, 8192)
-        if header and _GENERATED.search(header[0]):
+        mentioned = header and b"generated" in header[0].lower()
+        if header and mentioned and _GENERATED.search(_WRAPPED.sub(rb"\1 ", header[0])):
             return True
         minifiable = self.suffix in (".js", ".mjs", ".cjs") and len(self.text) > 1000
         return minifiable and len(self.text) > 300 * (self.text.count(b"\n") + 1)

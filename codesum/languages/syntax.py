@@ -37,6 +37,12 @@ def _parser(suffix: str) -> Parser:
     return Parser(Language(languages.load(languages.BY_SUFFIX[suffix]).grammar(suffix)))
 
 
+def _first_error(node: Node) -> int:
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    return node.start_byte
+
+
 class Comment(NamedTuple):
     """A comment in the run that precedes some code."""
 
@@ -76,16 +82,13 @@ class Syntax:
                 mended = attempt.parse(text + b"\n").root_node
                 if not mended.has_error:
                     return mended
+                # An earlier error is one that a mend removed, or made; the later one is real.
+                root = max(root, mended, key=_first_error)
         return root
 
     def error_line(self) -> int | None:
         """Return the line of the first syntax error, if there is one."""
-        node = self.root
-        if not node.has_error:
-            return None
-        while inner := next((child for child in node.children if child.has_error), None):
-            node = inner
-        return self.line(node.start_byte)
+        return self.line(_first_error(self.root)) if self.root.has_error else None
 
     def text(self, node: Node | None) -> str:
         """Return a node's source text, or nothing for no node."""

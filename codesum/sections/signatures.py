@@ -8,7 +8,7 @@ from tree_sitter import Node
 from codesum.languages import family
 from codesum.languages.base import Function
 from codesum.languages.outline import framed
-from codesum.languages.syntax import Syntax, code_children
+from codesum.languages.syntax import COMMENT_TYPES, Syntax, code_children
 from codesum.sections.entries import Entry
 
 _FUNCTIONS = frozenset(
@@ -22,6 +22,7 @@ _OTHER_SCOPES = _FUNCTIONS | {
     *("lambda", "lambda_expression", "anonymous_function", "anonymous_class"),
     *("class_definition", "class_body"),
 }
+_METHOD_CALLS = ("method_invocation", "call_expression", "member_call_expression")
 _ITERATOR = re.compile(
     r"[\w.]*\b(?:Async)?(?:Iterator|Iterable|Generator)(?:\[((?:[^\[\],]|\[.*\])+?)(?:,.*)?\])?"
 )
@@ -53,6 +54,11 @@ def _outermost_function(root: Node) -> Node | None:
     return pending[-1] if pending else None
 
 
+def _comments(node: Node) -> Iterator[Node]:
+    for child in node.named_children:
+        yield from [child] if child.type in COMMENT_TYPES else _comments(child)
+
+
 class _Tree:
     """One function's node, and the nodes of its own body."""
 
@@ -66,8 +72,11 @@ class _Tree:
                 pending += reversed(self._own[-1].named_children)
 
     def text(self, node: Node | None) -> str:
-        """Return a node's source on one line, less the colon that leads a type."""
-        text = " ".join(self.syntax.text(node).split()).removeprefix(": ").lstrip(":")
+        """Return a node's source on one line, less comments and the colon that leads a type."""
+        text = self.syntax.text(node)
+        for comment in _comments(node) if node and "\n" in text else ():
+            text = text.replace(self.syntax.text(comment), "", 1)
+        text = " ".join(text.split()).removeprefix(": ").lstrip(":")
         return re.sub(r"(?<=\[) |,? (?=\])", "", text)
 
     def field(self, node: Node, name: str) -> str:
@@ -93,7 +102,9 @@ class _Tree:
                 and any(each.type == "catch_clause" for each in parent.children)
                 for parent, child in self.ancestors(node)
             )
-            if not guarded and (match := re.match(pattern, self.syntax.text(node))):
+            # In `throw new Builder().build()`, what is made is not what is thrown.
+            called = any(child.type in _METHOD_CALLS for child in node.children)
+            if not (guarded or called) and (match := re.match(pattern, self.syntax.text(node))):
                 yield Entry("raise", match[1])
 
 
@@ -111,7 +122,8 @@ def _python(tree: _Tree, function: Function) -> Iterator[Entry]:
     if tree.find("yield"):
         yield from _python_yielded(tree, stated)
         stated = ""
-    if stated not in ("None", "NoReturn", "Never") and (stated or tree.returns_value()):
+    gives_nothing = re.fullmatch(r"(?:\w+\.)?(?:None|NoReturn|Never)", stated)
+    if not gives_nothing and (stated or tree.returns_value()):
         yield Entry("return", type=stated)
     for node in tree.find("raise_statement"):
         yield from (Entry("raise", name) for name in _python_raised(tree, node))
@@ -146,14 +158,36 @@ def _is_masked(tree: _Tree, kind: str) -> bool:
 def _python_raised(tree: _Tree, statement: Node) -> list[str]:
     raised = tree.text(next(iter(code_children(statement)), None)).partition("(")[0]
     if named := re.match(r"(?:\w+\.)*_*[A-Z]\w*", raised):
+        # pydoclint would still ask for an entry, which would be false.
+        if _is_swallowed(tree, statement, named[0]):
+            raise _UnstatedError
         return [named[0]]
     for handler, _ in tree.ancestors(statement):
         if handler.type == "except_clause":
-            caught, _, alias = tree.field(handler, "value").partition(" as ")
-            if raised in ("", alias) and (names := re.findall(r"[\w.]+", caught)):
+            names, alias = _caught(tree, handler)
+            if raised in ("", alias) and names:
                 return names
             break
     raise _UnstatedError
+
+
+def _caught(tree: _Tree, handler: Node) -> tuple[list[str], str]:
+    """Return the exceptions that an `except` clause names, and the name that it gives them."""
+    values = " ".join(map(tree.text, handler.children_by_field_name("value")))
+    caught, _, alias = values.partition(" as ")
+    return re.findall(r"[\w.]+", caught), alias
+
+
+def _is_swallowed(tree: _Tree, statement: Node, raised: str) -> bool:
+    """Tell whether the function catches what it raises there, and does not raise it again."""
+    for parent, child in tree.ancestors(statement):
+        guards = parent.type == "try_statement" and child == parent.child_by_field_name("body")
+        for handler in (c for c in parent.children if guards and c.type == "except_clause"):
+            names, alias = _caught(tree, handler)
+            if not names or {raised, "Exception", "BaseException"}.intersection(names):
+                again = rf"(?m)\braise *(?:{re.escape(alias)}|{raised}.*)? *(?:#|\r?$)"
+                return not re.search(again, tree.syntax.text(handler))
+    return False
 
 
 def _java(tree: _Tree, function: Function) -> Iterator[Entry]:
@@ -170,19 +204,26 @@ def _java(tree: _Tree, function: Function) -> Iterator[Entry]:
     if tree.field(node, "type") not in ("", "void"):
         yield Entry("return")
     declared = next((child for child in node.children if child.type == "throws"), None)
-    yield from (Entry("raise", tree.text(name)) for name in code_children(declared))
-    yield from tree.thrown(r"throw\s+new\s+([\w.]+)", "throw_statement")
+    names = list(map(tree.text, code_children(declared)))
+    yield from (Entry("raise", name) for name in names)
+    for entry in tree.thrown(r"throw\s+new\s+([\w.]+)", "throw_statement"):
+        if entry.name.rpartition(".")[2] not in (name.rpartition(".")[2] for name in names):
+            yield entry
 
 
 def _javascript(tree: _Tree, function: Function) -> Iterator[Entry]:
     lone = tree.node.child_by_field_name("parameter")
-    for parameter in [lone] if lone else tree.parameters:
-        yield from _javascript_names(tree, parameter, "")
+    parameters = [lone] if lone else tree.parameters
+    named = [entry for each in parameters for entry in _javascript_names(tree, each, "")]
+    if named.count(Entry("param", "options")) > 1:
+        raise _UnstatedError
+    yield from named
     stated = tree.field(tree.node, "return_type")
     if tree.find("yield_expression"):
         yield Entry("yield")
         stated = "" if tree.returns_value() else "void"
-    gives = tree.returns_value() or (tree.body.type != "statement_block" if tree.body else stated)
+    promised = stated not in ("", "Promise<void>")
+    gives = tree.returns_value() or (tree.body.type != "statement_block" if tree.body else promised)
     if gives and stated not in ("void", "never"):
         yield Entry("return")
     yield from tree.thrown(r"throw\s+new\s+([\w.]+)", "throw_statement")
@@ -197,13 +238,12 @@ def _javascript_names(tree: _Tree, parameter: Node, owner: str) -> Iterator[Entr
     if shape.type != "object_pattern":
         shape = next(iter(code_children(field("type"))), shape)
     name = "options" if pattern.type == "object_pattern" else tree.text(pattern).lstrip(".")
-    unnamed = sum("{" in tree.text(each)[:1] for each in tree.parameters)
-    if not re.fullmatch(r"[\w$]+", name) or unnamed > 1:
+    if not re.fullmatch(r"[\w$]+", name):
         raise _UnstatedError
     if name != "this" and not (owner and parameter.type == "rest_pattern"):
         yield Entry("param", owner + name)
     if shape.type in ("object_pattern", "object_type"):
-        for member in code_children(shape):
+        for member in (each for each in code_children(shape) if each.type != "index_signature"):
             yield from _javascript_names(tree, member, f"{owner}{name}.")
 
 

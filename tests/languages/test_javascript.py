@@ -114,6 +114,9 @@ def test_text_stays_text():
         (".jsx", "const x = <track default />;"),
         (".js", "const x: ?number = f((y: string) => 1);"),
         (".ts", "let as = 1;"),
+        (".ts", "const b = { c: using && d };\n{ using e = f(); }"),
+        (".ts", "interface Box<\n  // Covariant.\n  out T extends U,\n> {}"),
+        (".ts", "type A = `\\\\${B}`;\nconst c = String.raw`C:\\users`;"),
         (".tsx", "const X = styled.div<{ on: (a: B<C>) => void }>`color: red`;"),
         (".ts", "const rows = await sql<User[]>`select 1`, text = `a<b>`;"),
         (".ts", "interface P {\n  id: string\n  in_stock: boolean\n  in?: string\n}"),
@@ -131,3 +134,14 @@ def test_valid_code_that_the_grammar_flags_loses_nothing(suffix, code):
     text = f"function a() {{}}\n{code}\nfunction z() {{}}\n"
     assert missing(suffix, text) == ["a", "z"]
     assert code.encode() in annotated(suffix, text)
+
+
+def test_wrapped_components_are_functions():
+    code = """
+        export const A = memo(function A() { return <a />; });
+        const B = React.memo(forwardRef((props, ref) => <b />));
+        const no = memo(A), none = useMemo(() => 1);
+        export default observer(function C() {});
+    """
+    assert missing(".jsx", code) == ["A", "B", "C"]
+    assert b" */\nexport default observer(" in annotated(".jsx", code)

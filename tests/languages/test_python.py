@@ -4,6 +4,7 @@ import pytest
 from support import annotated, as_bytes, holds, missing
 
 from codesum.languages.base import Access
+from codesum.languages.outline import outline_of
 
 SCOPES = """
     try:
@@ -64,6 +65,7 @@ def test_docstrings_are_what_python_says_they_are(statement):
         "def a(*args: *tuple[int, ...]): return *args, *[1]\n",
         "lazy import b\nfrom lazy import c\nif b:\n    lazy from d import e\n    def a(): pass\n",
         "def a(): return {**f(b, c[0]) for b in d}, {**b, 1: 2}, {*b for b in d}\n",
+        "lazy import b\ndef a(c, \\\n      d): pass\n",
         "def a(): return f(*b for b in d), f(**b), f(*b)\n",
         "def a(): return t'b' t'c', '\\d'\n",
     ],
@@ -152,6 +154,13 @@ def test_docstrings_that_a_program_reads_are_held():
         def create(): pass
         @mcp.tool()
         def search(): pass
+        @bot.slash_command()
+        def ping(): pass
+        class Invoices(APIView):
+            def get(self, request): pass
+            def get_queryset(self): pass
+        class Store(Mapping):
+            def update(self): pass
         def main(): pass
         def lookup(): pass
         class Shell(cmd.Cmd):
@@ -165,7 +174,7 @@ def test_docstrings_that_a_program_reads_are_held():
         Agent(tools=[lookup])
         """,
     )
-    expected = "p_helper go create search main lookup do_quit test_it pinned"
+    expected = "p_helper go create search ping get main lookup do_quit test_it pinned"
     assert list(held) == expected.split()
 
 
@@ -179,3 +188,12 @@ def test_ignore_comment():
 @pytest.mark.parametrize("space", ["", " ", "    ", "\t"])
 def test_a_list_of_tools_is_held_however_it_is_spaced(space):
     assert list(holds(".py", f"def look(): pass\ntools{space}= [look]\n")) == ["look"]
+
+
+def test_an_error_is_not_blamed_on_new_syntax_above_it():
+    assert "line 3" in outline_of(b"lazy import a\n\ndef b(:\n    pass\n", ".py").problem
+
+
+def test_a_one_liner_takes_no_indent_from_a_docstring():
+    code = b'"""\nUsage:\n  tool run\n"""\nclass K:\n    def a(self): ...\n'
+    assert annotated(".py", code).endswith(b'\n        """Do it."""\n        ...\n')
