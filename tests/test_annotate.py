@@ -79,6 +79,19 @@ def test_its_own_comments_do_not_become_prototypes(repo):
     assert b"Read rows from disk." in repo.read("b.py")
 
 
+def test_its_own_comments_are_not_mined_even_from_a_patch(repo):
+    theirs = 'def load_rows(path):\n    """Read rows from disk."""\n    return read(path)\n'
+    gaps = "def load_rows(name):\n    return get(name)\ndef close_file(f):\n    f.close()\n"
+    repo.write({"a/a.py": theirs, "b/codesum.toml": "", "b/b.py": gaps})
+    repo.write({"b/a.py": theirs})
+    patch = repo.run("annotate", "../b", "--diff", *ALL, cwd=repo.path / "a").stdout
+    assert '+    """Read rows from disk."""' in patch
+    repo.git("apply", input=patch, text=True)
+    assert repo.missing(code=0) == []
+    repo.run("mine", "b", "-o", "c.jsonl")
+    assert {row["docstring"] for row in parsed(repo.read("c.jsonl"))} == {"Read rows from disk."}
+
+
 def test_doubtful_summaries_are_withheld_and_counted(repo):
     repo.write({"a.py": "def zq(a, b):\n    return xk(b)[a] ^ 77\n"})
     before = repo.snapshot()

@@ -42,6 +42,7 @@ def test_mine(folder):
     assert (load["code"], load["docstring"]) == ("def load():\n    pass", "Load the rates table.")
     assert (length["docstring"], length["scope"]) == ("Returns the number of stops.", "R")
     assert (length["repo"], length["path"], length["split"]) == ("r", "b.go", "train")
+    assert "writes a JSONL file" in folder.run("mine", "r", "-o", "c.csv", code=2).stderr
 
 
 def test_mine_splits_by_repository(folder):
@@ -72,13 +73,14 @@ BOM = b"\xef\xbb\xbf"
         ("a.jsonl", BOM + b"\r\n" + jsonl(ROWS).replace(b"\n", b"\r\n \r\n")),
         ("a.jsonl.gz", gzip.compress(jsonl(ROWS))),
         ("a.csv", as_csv(ROWS, ",")),
+        ("a.csv", b"sep=;\r\n" + as_csv(ROWS, ";")),
         ("a.csv", BOM + b"\r\n" + as_csv(ROWS, ";").replace(b"code", b" Code") + b";;\r\n\r\n"),
         (
             "a.tsv",
             as_csv([row | {"code": row["code"].replace("\n", "\r\n")} for row in ROWS], "\t"),
         ),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_files_as_people_save_them(folder, name, content):
     assert list(pairs_from([folder.write({name: content}).path / name])) == list(map(pair_of, ROWS))
@@ -97,6 +99,40 @@ def test_bad_rows_are_reported_by_line(folder):
         "Indexed 2 functions",
     ):
         assert line in log
+
+
+def test_a_stray_quote_does_not_swallow_rows_in_silence(folder):
+    folder.write(
+        {"a.csv": 'language,code,docstring\ngo,a(),Runs.\ngo,b(),"Stops.\ngo,c(),Waits.\n'}
+    )
+    assert (
+        "a.csv:3: a cell is badly quoted" in folder.run("index", "a.csv", "-o", "i", code=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "doc",
+    [
+        "/**\n * Returns the\n * size.\n */",
+        "// Len returns the\n// size.",
+        "# Returns the\r\n# size.",
+        'r"""Returns the size."""',
+    ],
+)
+def test_a_docstring_may_keep_its_comment_marks(doc):
+    row = {"language": "go", "code": "func Len() int { return n }", "docstring": doc}
+    assert pair_of(row).summary == "Returns the size."
+
+
+def test_only_held_out_rows_are_scored(folder):
+    splits = ["train", "context", "train", "validation", "test"]
+    rows = [row | {"split": split} for row, split in zip(ROWS, splits, strict=True)]
+    folder.write({"a.jsonl": jsonl(rows), "b.jsonl": jsonl(rows[:3])}).run(
+        "index", "b.jsonl", "-o", "i"
+    )
+    options = ("--model", "retrieve", "--index", "i", "--output-format", "json")
+    for name, count in (("a.jsonl", 2), ("b.jsonl", 3)):
+        assert json.loads(folder.run("evaluate", name, *options).stdout)["functions"] == count
 
 
 def test_codesearchnet_rows():

@@ -1,5 +1,7 @@
+import shlex
+
 import pytest
-from support import Repo
+from support import CODESUM, Repo
 
 OLD = "def old(rows):\n    total = sum(row.size for row in rows)\n    return total\n"
 DONE = 'def done():\n    """Doc."""\n    return 1\n'
@@ -76,6 +78,49 @@ def test_a_merge_is_not_blamed_for_the_other_branch(legacy):
     legacy.git("merge", "--no-ff", "--no-commit", "topic")
     legacy.write({"d.py": "def mine(): pass\n"}).git("add", "-A")
     assert legacy.missing("--staged") == legacy.missing("--hook", "a.py", "d.py") == ["mine"]
+
+
+def test_the_hook_lets_a_clean_merge_through(legacy):
+    legacy.git("switch", "-qc", "topic")
+    legacy.commit({"c.py": NEW})
+    legacy.git("switch", "-q", "main")
+    script = f"#!/bin/sh\n{shlex.join(CODESUM)} check --hook c.py\n"
+    legacy.write({".git/hooks/pre-merge-commit": script})
+    (legacy.path / ".git/hooks/pre-merge-commit").chmod(0o755)
+    merged = legacy.git("merge", "--no-ff", "--no-edit", "topic", check=False, text=True)
+    assert merged.returncode == 0
+    assert "0 new gaps in 1 changed file" in merged.stderr
+
+
+def test_a_push_is_judged_by_its_own_commits(legacy, monkeypatch):
+    legacy.git("switch", "-qc", "topic")
+    legacy.commit({"d.py": DONE})
+    legacy.git("update-ref", "refs/remotes/origin/topic", "topic")
+    legacy.git("switch", "-q", "main")
+    legacy.commit({"c.py": NEW})
+    legacy.git("update-ref", "refs/remotes/origin/main", "main")
+    legacy.git("rebase", "-q", "main", "topic")
+    legacy.commit({"a.py": OLD + DONE + "def mine(): pass\n"})
+    legacy.git("switch", "-q", "main")
+    monkeypatch.setenv("PRE_COMMIT_FROM_REF", "origin/topic")
+    monkeypatch.setenv("PRE_COMMIT_TO_REF", "topic")
+    assert legacy.missing("--hook", "a.py", "c.py") == ["mine", "new"]
+    monkeypatch.setenv("PRE_COMMIT_REMOTE_NAME", "origin")
+    assert legacy.missing("--hook", "a.py", "c.py") == ["mine"]
+
+
+def test_a_constructor_is_renamed_with_its_class(repo):
+    code = "class {0} {{\n public {0}(int n) {{ size = n; }}\n{1}}}\n"
+    repo.commit({"Foo.java": code.format("Foo", "")})
+    repo.git("rm", "-q", "Foo.java")
+    repo.write({"Bar.java": code.format("Bar", " public Bar() {}\n")})
+    assert [row["line"] for row in repo.report("--since", "HEAD")["missing"]] == [3]
+
+
+def test_a_sparse_checkout_is_judged_by_what_it_holds(legacy):
+    legacy.commit({"far/c.py": NEW, "pkg/d.py": "def near(): pass\n"})
+    legacy.git("sparse-checkout", "set", "pkg")
+    assert legacy.missing("--since", "HEAD~") == ["near"]
 
 
 def test_clear_messages(legacy, tmp_path):

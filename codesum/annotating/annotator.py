@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from codesum.annotating.composer import Composer, Proposal
-from codesum.annotating.context import Context, remember_written
+from codesum.annotating.context import Context
 from codesum.annotating.tally import Tally
 from codesum.editing.diff import print_patch
 from codesum.editing.insertions import edit
@@ -78,7 +78,7 @@ class Annotator:
                     own = dict(zip(report.gaps, proposals, strict=False))
                     chosen = {gap: choose(report.file.path, gap, own[gap]) for gap in own}
                     if docs := {gap: doc for gap, doc in chosen.items() if doc}:
-                        self._finish(report.file, docs)
+                        self._finish(report.file, docs, context)
 
     def _can_edit(self, report: FileReport) -> bool:
         file = report.file
@@ -107,7 +107,7 @@ class Annotator:
             else:
                 yield gap
 
-    def _finish(self, file: Surveyed, docs: Mapping[Function, Doc]) -> None:
+    def _finish(self, file: Surveyed, docs: Mapping[Function, Doc], context: Context) -> None:
         path = file.path
         try:
             raw = source.read(path)
@@ -116,11 +116,11 @@ class Annotator:
             change = edit(source.decode(raw, path.suffix), docs, file.outline)
             if change.insertions and not self._choices.diff:
                 write(path, change)
-                # What a person has reviewed is as good a prototype as any.
-                remember_written([] if self._choices.review else change.documented)
         except (CodesumError, OSError) as error:
             self._tally.fail(path, explain(error))
             return
+        # Under --diff too, since the patch may be applied.
+        context.remember_written(change.documented, reviewed=self._choices.review is not None)
         for function, reason in change.refused.items():
             self._tally.hold(path, function, reason)
         self._tally.written += len(change.insertions)
@@ -128,7 +128,8 @@ class Annotator:
         if change.insertions and self._choices.diff:
             # `git apply` refuses a path that climbs out of the folder that it runs in.
             inside = path.is_relative_to(Path.cwd())
-            name = shown(path) if inside else path.relative_to(self._project.root).as_posix()
+            top = self._project.repository or self._project.root
+            name = shown(path) if inside else path.relative_to(top).as_posix()
             print_patch(name, change)
 
 

@@ -11,7 +11,7 @@ from codesum import languages
 from codesum.annotating.inheritance import Hierarchy
 from codesum.languages import family
 from codesum.languages.base import Function
-from codesum.repository.cache import Cache, digest
+from codesum.repository.ledger import ledger_key, own_among, remember
 from codesum.repository.project import Project
 from codesum.repository.survey import Surveyed, survey_file
 from codesum.retrieval.bm25 import Bm25
@@ -21,15 +21,6 @@ from codesum.retrieval.terms import code_terms
 from codesum.sections.glossary import Glossary
 from codesum.summarizers.wording import Mood, prevailing_mood
 from codesum.workers import parallel_map
-
-
-def _ledger_key(function: Function) -> bytes:
-    return digest(function.name, " ".join((function.doc or "").split()))
-
-
-def remember_written(functions: Iterable[Function]) -> None:
-    """Note docs that codesum wrote, so that its guesses do not come back as prototypes."""
-    Cache("written").put(dict.fromkeys(map(_ledger_key, functions), True))
 
 
 class _Example(NamedTuple):
@@ -44,7 +35,7 @@ class _Example(NamedTuple):
 def _example(function: Function) -> _Example:
     summary = usable_summary(function)
     terms = dict(code_terms(function)) if summary else {}
-    return _Example(function, _ledger_key(function), summary, terms)
+    return _Example(function, ledger_key(function), summary, terms)
 
 
 def _studied(file: Surveyed | Path) -> tuple[Surveyed, list[_Example]]:
@@ -68,7 +59,8 @@ class Context:
             self.documented.setdefault(language, [])
             self.hierarchy.add(language, file.outline)
             examples += found
-        own = Cache("written").get(example.ledger_key for example in examples)
+        self._known = {example.ledger_key for example in examples}
+        own = own_among(self._known)
         pairs, bags = defaultdict(list), defaultdict(list)
         for function, key, summary, terms in examples:
             if key not in own:
@@ -86,6 +78,10 @@ class Context:
             language: prevailing_mood(pair.summary for pair in found)
             for language, found in pairs.items()
         }
+
+    def remember_written(self, functions: Iterable[Function], reviewed: bool) -> None:
+        """Note docs as codesum's own, unless a person reviewed them or wrote the very same."""
+        remember(set(map(ledger_key, functions)) - self._known, own=not reviewed)
 
     @classmethod
     def of(cls, project: Project, known: Sequence[Surveyed], wanted: set[str]) -> Context:

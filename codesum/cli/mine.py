@@ -21,6 +21,8 @@ def mine(
     from codesum.training import mining
     from codesum.training.rows import row_of
 
+    if str(output) == "-" or {".csv", ".tsv"}.intersection(output.suffixes):
+        raise CodesumError(f"{output}: mine writes a JSONL file; name it like corpus.jsonl")
     counts: Counter[str] = Counter()
     opener = gzip.open if output.suffix == ".gz" else open
     output.parent.mkdir(parents=True, exist_ok=True)

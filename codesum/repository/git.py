@@ -19,7 +19,7 @@ class Change(NamedTuple):
     path: Path
     old_path: Path
     old_blob: str
-    staged_blob: str
+    new_blob: str
     exists: bool = True
     unmerged: bool = False
 
@@ -47,14 +47,25 @@ class Repository:
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return self._ask(*arguments, may_fail=True).decode()
 
-    def merge_base(self, ref: str) -> str:
-        """Return where HEAD left a ref; before the first commit, the empty tree."""
-        head, other = self.commit("HEAD"), self.commit(ref)
+    def merging(self) -> list[str]:
+        """Return the commits that are being merged into HEAD."""
+        # While the pre-merge-commit hook runs, only its environment names them.
+        named = [name[8:] for name in os.environ if name.startswith("GITHEAD_")]
+        return list(filter(None, map(self.commit, named or ["MERGE_HEAD"])))
+
+    def pushed_parents(self, tip: str, remote: str) -> list[str]:
+        """Return the commits that a remote has, and on which a ref's unpushed ones build."""
+        asked = ("rev-list", "--boundary", self.commit(tip), "--not", f"--remotes={remote}", "--")
+        return [line[1:] for line in self._ask(*asked).decode().split() if line.startswith("-")]
+
+    def merge_base(self, ref: str, tip: str = "HEAD") -> str:
+        """Return where a tip left a ref; before the first commit, the empty tree."""
+        head, other = self.commit(tip), self.commit(ref)
         if not head and (other or ref == "HEAD"):
             return self._ask("hash-object", "-t", "tree", os.devnull).decode()
         if other and (base := self._ask("merge-base", other, head, may_fail=True)):
             return base.decode()
-        cause = f"{ref} and HEAD have no common commit" if other else f"{ref} names no commit"
+        cause = f"{ref} and {tip} have no common commit" if other else f"{ref} names no commit"
         if self._ask("rev-parse", "--is-shallow-repository") == b"true":
             cause += (
                 " in this shallow clone; run `git fetch --unshallow`, or give actions/checkout "
@@ -65,6 +76,10 @@ class Repository:
     def staged_changes(self, base: str = "") -> list[Change]:
         """Return what the index changes from a commit, by default HEAD."""
         return list(self._diff("--cached", *filter(None, [base])))
+
+    def committed_changes(self, base: str, tip: str) -> list[Change]:
+        """Return what a ref changes from a commit."""
+        return list(self._diff(base, self.commit(tip)))
 
     def working_changes(self, base: str) -> list[Change]:
         """Return what the work tree changes from a commit, untracked files included."""

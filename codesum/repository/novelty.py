@@ -2,6 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from codesum.languages.base import Function
@@ -9,10 +11,24 @@ from codesum.repository.settings import Settings
 
 # A function and the file that it is in; a renamed file goes by its new name on both sides.
 Located = tuple[Path, Function]
+# Namesakes whose code is compared, so that a huge renaming takes linear time.
+_MOST_COMPARED = 200
+
+
+def _neutral(function: Function) -> Function:
+    """Return a Java constructor without its name, which changes with its class's."""
+    if function.language != "java" or function.scope[-1:] != (function.name,):
+        return function
+    return function._replace(name="new", code=function.code.replace(function.name, "new"))
+
+
+@lru_cache(maxsize=2 * _MOST_COMPARED)
+def _tokens(function: Function) -> frozenset[str]:
+    return frozenset(_neutral(function).code.split())
 
 
 def _alike(old: Function, new: Function) -> bool:
-    before, after = set(old.code.split()), set(new.code.split())
+    before, after = _tokens(old), _tokens(new)
     return len(before & after) >= 0.6 * max(len(before), len(after))
 
 
@@ -36,12 +52,13 @@ def new_gaps(old: Iterable[Located], new: Iterable[Located], settings: Settings)
     unclaimed, unmatched, found = list(old), list(new), set()
     for sign, needs_likeness in _SIGNS:
         candidates: defaultdict[Hashable, deque[Located]] = defaultdict(deque)
-        for located in unclaimed:
-            candidates[sign(*located)].append(located)
+        for path, function in unclaimed:
+            candidates[sign(path, _neutral(function))].append((path, function))
         remaining = []
         for path, function in unmatched:
-            queue = candidates[sign(path, function)]
-            match = next((c for c in queue if not needs_likeness or _alike(c[1], function)), None)
+            queue = candidates[sign(path, _neutral(function))]
+            first = islice(queue, _MOST_COMPARED)
+            match = next((c for c in first if not needs_likeness or _alike(c[1], function)), None)
             if match is None:
                 remaining.append((path, function))
                 continue

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from codesum.repository.settings import Settings, settings_in
 from codesum.terminal import note
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from codesum.repository.ignoring import Rules
 
 _ROOT_MARKERS = [
     ".gitignore",
@@ -46,10 +46,10 @@ def shown(path: Path) -> str:
     return os.path.relpath(path).replace(os.sep, "/")
 
 
-def _patterns(lines: Iterable[str]) -> GitIgnoreSpec:
-    from pathspec import GitIgnoreSpec
+def _rules(lines: Iterable[str], strict: bool = False) -> Rules:
+    from codesum.repository.ignoring import Rules
 
-    return GitIgnoreSpec.from_lines(lines, backend="simple")
+    return Rules(lines, strict)
 
 
 class Project:
@@ -64,6 +64,7 @@ class Project:
         self.unreadable: dict[Path, str] = {}
         self.repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
         self._ignore_rules = cache(self._read_ignore_rules)
+        self._is_excluded_folder = cache(partial(self._is_excluded, is_folder=True))
 
     def files(self) -> list[Path]:
         """Return the source files among the targets, saying which links were not followed."""
@@ -93,31 +94,33 @@ class Project:
 
     def is_ignored(self, path: Path, is_folder: bool) -> bool:
         """Tell whether a .gitignore above the path ignores it; the nearest one decides."""
-        text = path.as_posix() + "/" * is_folder
+        text = path.as_posix()
         for prefix, rules in self._ignore_rules(path.parent):
-            verdict = rules.check_file(text[prefix:]).include
+            verdict = rules.ignores(text[prefix:], is_folder)
             if verdict is not None:
                 return verdict
         return False
 
-    def _read_ignore_rules(self, folder: Path) -> list[tuple[int, GitIgnoreSpec]]:
+    def _read_ignore_rules(self, folder: Path) -> list[tuple[int, Rules]]:
         at_top = folder in (self.repository or self.root, folder.parent)
         names = (".gitignore", ".git/info/exclude") if at_top else (".gitignore",)
         rules = []
         for file in filter(Path.is_file, map(folder.joinpath, names)):
             lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
-            # git passes over a pattern that ends in a lone backslash; pathspec would raise.
-            lines = [line for line in lines if re.match(r"!?[^#!\s].*(?<!\\)$", line.rstrip())]
-            if lines:
-                rules.append((len(folder.as_posix().rstrip("/")) + 1, _patterns(lines)))
+            # Comments alone do not repay importing pathspec.
+            if any(line and not line.startswith("#") for line in lines):
+                rules.append((len(folder.as_posix().rstrip("/")) + 1, _rules(lines)))
         return rules if at_top else rules + self._ignore_rules(folder.parent)
 
     @cached_property
-    def _excludes(self) -> GitIgnoreSpec:
-        try:
-            return _patterns(glob.removeprefix("./") for glob in self.settings.exclude)
-        except ValueError as error:
-            raise CodesumError(f"bad exclude pattern: {error}") from error
+    def _excludes(self) -> Rules:
+        return _rules((glob.removeprefix("./") for glob in self.settings.exclude), strict=True)
+
+    def _is_excluded(self, path: Path, is_folder: bool) -> bool:
+        if path == self.root:
+            return False
+        own = self._excludes.ignores(path.relative_to(self.root).as_posix(), is_folder)
+        return own or self._is_excluded_folder(path.parent)
 
     def _admits(self, path: Path, is_folder: bool) -> bool:
         if is_folder:
@@ -126,10 +129,8 @@ class Project:
                 return False
         elif _SKIPPED_FILE.fullmatch(path.name) or not self._is_source(path):
             return False
-        if self.settings.exclude:
-            relative = path.relative_to(self.root).as_posix() + "/" * is_folder
-            if self._excludes.match_file(relative):
-                return False
+        if self.settings.exclude and self._is_excluded(path, is_folder):
+            return False
         return not self.is_ignored(path, is_folder)
 
     def _is_source(self, path: Path) -> bool:

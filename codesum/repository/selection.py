@@ -1,7 +1,8 @@
 """From the command line's paths and selectors to each file's gaps."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,6 +34,9 @@ class Selection(NamedTuple):
     include_private: bool = False
     exclude: Sequence[str] | None = None
     use_cache: bool = True
+    # Under pre-commit, the ref to judge instead of the work tree, and the remote that it goes to.
+    until: str = ""
+    remote: str = ""
 
     def projects(self) -> list[Project]:
         """Return the projects of the paths, with the options laid over their settings."""
@@ -51,13 +55,14 @@ class Selection(NamedTuple):
         if not self.hook:
             return self
         if since := os.environ.get("PRE_COMMIT_FROM_REF"):
-            return self._replace(hook=False, since=since)
+            until, remote = (os.getenv(f"PRE_COMMIT_{n}", "") for n in ("TO_REF", "REMOTE_NAME"))
+            return self._replace(hook=False, since=since, until=until, remote=remote)
         from codesum.repository.git import Repository
 
         repository = Repository(project.repository)
         staged = {change.path for change in repository.staged_changes()}
         # Under --all-files or --files, some of the named files are not being committed.
-        committing = staged.issuperset(project.targets) or repository.commit("MERGE_HEAD")
+        committing = staged.issuperset(project.targets) or repository.merging()
         return self._replace(hook=False, staged=bool(committing))
 
     @property
@@ -68,36 +73,45 @@ class Selection(NamedTuple):
     def reports(self, project: Project, for_editing: bool) -> list[FileReport]:
         """Return a report for each selected file, in path order."""
         if self.only_new:
-            return _new_reports(project, self.since, for_editing)
+            return _new_reports(project, self, for_editing)
         paths = project.files()
         files = survey(paths) if for_editing else survey_briefly(paths, self.use_cache)
         closed = [Surveyed(p, b"", Outline([], {}, why)) for p, why in project.unreadable.items()]
         return [report(file, project.settings) for file in (*files, *closed)]
 
 
-def _from_root(globs: Sequence[str], project: Project) -> list[str]:
+def _from_root(globs: Sequence[str], project: Project) -> Iterator[str]:
     """A glob on the command line may be written from the root or from the working directory."""
     root = project.root.as_posix() + "/"
-    absolute = (Path(os.path.normpath(Path.cwd() / glob)).as_posix() for glob in globs)
-    return [*globs, *("/" + glob.removeprefix(root) for glob in absolute if glob.startswith(root))]
+    for glob in globs:
+        yield glob
+        absolute = Path(os.path.normpath(Path.cwd() / glob.removeprefix("!"))).as_posix()
+        if absolute.startswith(root):
+            yield "!" * glob.startswith("!") + "/" + absolute.removeprefix(root)
 
 
-def _new_reports(project: Project, since: str | None, for_editing: bool) -> list[FileReport]:
+def _new_reports(project: Project, selection: Selection, for_editing: bool) -> list[FileReport]:
     from codesum.repository.git import Repository
 
-    repository = Repository(project.repository)
-    if since is not None:
-        changes = repository.working_changes(repository.merge_base(since))
-        return _compared(project, repository, changes, staged=False)
-    changes = repository.staged_changes()
-    reports = _compared(project, repository, changes, staged=True)
-    if merging := repository.commit("MERGE_HEAD"):
-        # What the other branch brings in is not this commit's doing.
-        theirs = _compared(project, repository, repository.staged_changes(merging), staged=True)
-        reports = _narrowed(reports, theirs)
-    if for_editing:
-        return _narrowed(_compared(project, repository, changes, staged=False), reports)
-    return reports
+    repository, tip, remote = Repository(project.repository), selection.until, selection.remote
+    compared = partial(_compared, project, repository)
+    if selection.since is None:
+        changes = repository.staged_changes()
+        others = [repository.staged_changes(other) for other in repository.merging()]
+    elif tip:
+        base = repository.merge_base(selection.since, tip)
+        changes = repository.committed_changes(base, tip)
+        pushed = repository.pushed_parents(tip, remote) if remote else []
+        others = [repository.committed_changes(other, tip) for other in pushed if other != base]
+    else:
+        return compared(
+            repository.working_changes(repository.merge_base(selection.since)), stored=False
+        )
+    reports = compared(changes, stored=True)
+    # What a merge or a rebase brings in is not this change's doing.
+    for since_other in others:
+        reports = _narrowed(reports, compared(since_other, stored=True))
+    return _narrowed(compared(changes, stored=False), reports) if for_editing else reports
 
 
 def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileReport]:
@@ -109,8 +123,9 @@ def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileR
 
 
 def _compared(
-    project: Project, repository: Repository, changes: list[Change], staged: bool
+    project: Project, repository: Repository, changes: list[Change], stored: bool
 ) -> list[FileReport]:
+    """Report new gaps in the changed files: as git has stored them, or as they are on disk."""
     from codesum.repository.novelty import new_gaps
 
     # Every changed file takes part, selected or not: a function may have come from any of them.
@@ -118,7 +133,7 @@ def _compared(
     before = [c for c in changes if c.old_blob and c.old_path.suffix in languages.BY_SUFFIX]
     after = [c for c in changes if c.path.suffix in languages.BY_SUFFIX]
     blobs = repository.blobs(
-        {c.old_blob for c in before} | {c.staged_blob for c in after if staged and c.exists}
+        {c.old_blob for c in before} | {c.new_blob for c in after if stored and c.exists}
     )
     old = [
         (change.path, function)
@@ -129,9 +144,9 @@ def _compared(
     for change in after:
         if change.unmerged:
             files.append(Surveyed(change.path, b"", Outline([], {}, "unresolved merge conflict")))
-        elif change.exists and staged:
-            files.append(survey_bytes(change.path, blobs[change.staged_blob]))
-        elif change.exists:
+        elif change.exists and stored:
+            files.append(survey_bytes(change.path, blobs[change.new_blob]))
+        elif change.exists and change.path.exists():  # A sparse checkout lacks some.
             files.append(survey_file(change.path))
     now = [(file.path, function) for file in files for function in file.outline.functions]
     fresh = new_gaps(old, now, project.settings)

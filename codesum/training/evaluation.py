@@ -13,10 +13,10 @@ from codesum.retrieval.prototypes import Index, Pair
 from codesum.retrieval.terms import words
 from codesum.summarizers.engine import Engine
 from codesum.summarizers.wording import Mood, named, prevailing_mood
-from codesum.terminal import progress
+from codesum.terminal import note, progress
 from codesum.training import metrics
 from codesum.training.mining import fraction, mine
-from codesum.training.rows import Row, function_of, good_rows, pair_of
+from codesum.training.rows import Row, function_of, good_rows, pair_of, split_in
 
 _HIDDEN_SHARE = 1 / 3
 
@@ -48,6 +48,15 @@ def _case_of(row: Row) -> Case:
     return _case(pair_of(row))
 
 
+def _corpus_cases(source: Path) -> list[Case]:
+    """Return the rows that a corpus holds out from training, or all if it holds out none."""
+    rows = list(good_rows(source, lambda row: (split_in(row), _case_of(row))))
+    held_out = [case for split, case in rows if split in ("valid", "test")]
+    if 0 < len(held_out) < len(rows):
+        note(f"{source}: scoring its valid and test rows, {len(held_out)} of {len(rows)}.")
+    return held_out or [case for _, case in rows]
+
+
 def strip(folder: Path) -> tuple[list[Case], dict[str, list[Pair]]]:
     """Hide a third of a repository's docs. Return those, and the rest by language."""
     hidden, visible = [], defaultdict(list)
@@ -71,7 +80,7 @@ def _scored(
             indexes[language] = Index.of(pairs)
             moods[language] = prevailing_mood(pair.summary for pair in pairs)
     else:
-        cases = list(good_rows(source, _case_of))
+        cases = _corpus_cases(source)
     cases = sorted(cases, key=lambda case: fraction(case.function.code))[:limit]
     with progress("Summarizing", len(cases)) as advance:
         functions = [case.function for case in cases]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from codesum.repository.ledger import ledger_key, own_among
 from codesum.repository.project import projects_of, shown
 from codesum.repository.survey import survey_file
 from codesum.retrieval.documented import usable_summary
@@ -35,21 +36,26 @@ def _file_pairs(path: Path) -> tuple[list[Pair], str | None]:
         return [], found.problem
     summaries = ((function, usable_summary(function)) for function in found.functions)
     return [
-        Pair(function._replace(doc=None), summary, descriptions=descriptions_of(function))
+        Pair(function, summary, descriptions=descriptions_of(function))
         for function, summary in summaries
         if summary
     ], None
 
 
 def repository_pairs(folder: Path) -> Iterator[Pair]:
-    """Yield every usable pair of a repository, naming the files that cannot be read."""
+    """Yield a repository's usable pairs, less codesum's own, naming the files it cannot read."""
     (project,) = projects_of([folder])
     files, top = project.files(), project.targets[0]
-    for path, (pairs, problem) in zip(files, parallel_map(_file_pairs, files), strict=True):
+    found = list(parallel_map(_file_pairs, files))
+    own = own_among(ledger_key(pair.function) for pairs, _ in found for pair in pairs)
+    for path, (pairs, problem) in zip(files, found, strict=True):
         if problem:
             note(f"{shown(path)}: skipped: {problem}")
         relative = path.relative_to(top).as_posix()
-        yield from (pair._replace(repository=top.name, path=relative) for pair in pairs)
+        for pair in pairs:
+            if not (own and ledger_key(pair.function) in own):
+                function = pair.function._replace(doc=None)
+                yield pair._replace(function=function, repository=top.name, path=relative)
 
 
 class Deduplicator:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from typing import Any, TextIO
 from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Function
+from codesum.languages.comments import block_text
 from codesum.languages.outline import bare_function
 from codesum.languages.sentences import as_sentence, first_sentence
 from codesum.languages.source import MAX_BYTES
@@ -48,16 +50,23 @@ def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
         yield from ((n, line) for n, line in chain([(start, first)], lines) if line.strip())
         return
     csv.field_size_limit(MAX_BYTES)
-    reader = csv.reader(chain([first], file), delimiter=max(",;\t|", key=first.count))
+    if hint := re.fullmatch(r"sep=(.)\s*", first):  # Excel's.
+        start, first = next(lines, (start, ""))
+    delimiter = hint[1] if hint else max(",;\t|", key=first.count)
+    reader = csv.reader(chain([first], file), delimiter=delimiter, strict=True)
     header = [name.strip().lower() for name in next(reader, [])]
     if not {"code", *_ALIASES["code"]}.intersection(header):
         raise CodesumError(f"{path}:{start}: expected a header such as language,code,docstring")
     number = start + reader.line_num
-    for record in reader:
-        if any(map(str.strip, record)):
-            extra = any(map(str.strip, record[len(header) :]))
-            yield number, {None: True} if extra else dict(zip(header, record, strict=False))  # type: ignore[dict-item]
-        number = start + reader.line_num
+    try:
+        for record in reader:
+            if any(map(str.strip, record)):
+                extra = any(map(str.strip, record[len(header) :]))
+                yield number, {None: True} if extra else dict(zip(header, record, strict=False))  # type: ignore[dict-item]
+            number = start + reader.line_num
+    except csv.Error as error:
+        # No later row can be trusted, since there is no telling where this one ends.
+        raise CodesumError(f"{path}:{number}: a cell is badly quoted or huge ({error})") from error
 
 
 def read_rows[Parsed](
@@ -113,24 +122,40 @@ def function_of(row: Row) -> Function:
     return bare_function(language, code)._replace(doc=None)
 
 
+def split_in(row: Row) -> str:
+    """Return the split that a row names, if any."""
+    return _text(row, "split").replace("validation", "valid")
+
+
+def _without_marks(doc: str) -> str:
+    """Return the text of a doc that may still be in its comment or its quotes."""
+    whole = doc.strip()
+    if whole.startswith("/*") and whole.endswith("*/"):
+        return block_text(whole)
+    if quoted := re.fullmatch(r"""(?s)[rRuU]?(\"{3}|'{3})(.*)\1""", whole):
+        return quoted[2]
+    marked = re.match(r"//|#+\s", whole)
+    return re.sub(r"(?m)^[ \t]*(?://+|#+) ?", "", doc) if marked else doc
+
+
 def pair_of(row: Row) -> Pair:
     """Return the function in a row with the first sentence of its doc."""
     function = function_of(row)
     tokens = row.get("docstring_tokens")
-    doc = _text(row, "docstring", required=not tokens)
+    doc = _without_marks(_text(row, "docstring", required=not tokens))
     mined = row.keys() >= {"name", "scope", "descriptions"} and "\n" not in doc
     summary = as_sentence(doc) if mined else first_sentence(function._replace(doc=doc))
     if not summary and isinstance(tokens, list):
         summary = first_sentence(function._replace(doc=" ".join(map(str, tokens))))
     if not summary:
         raise CodesumError("docstring does not start with a sentence")
-    split = _text(row, "split").replace("validation", "valid")
     given = row.get("descriptions") or {}
     if not isinstance(given, dict):
         raise CodesumError("descriptions must be an object")
     descriptions = tuple((subject, _text(given, subject, required=True)) for subject in given)
     descriptions = descriptions or descriptions_of(function._replace(doc=doc))
-    return Pair(function, summary, _text(row, "repo"), _text(row, "path"), split, descriptions)
+    origin = _text(row, "repo"), _text(row, "path"), split_in(row)
+    return Pair(function, summary, *origin, descriptions)
 
 
 def row_of(pair: Pair) -> str:
