@@ -200,6 +200,16 @@ def test_a_signature_is_never_said_to_do_nothing():
     assert confidence("void close();") == 0 < confidence("void close() {}")
 
 
+def test_an_abstract_method_is_not_said_to_be_unimplemented():
+    def confidence(message, subject=""):
+        function = Function("ruby", "run", f"def run\n  raise NotImplementedError{message}\nend")
+        draft = Draft("Raises an error, as this is not implemented.", -0.1, 9)
+        return USUAL.confidence(Request(function, subject=subject), draft)
+
+    assert confidence("") == confidence(", 'Subclasses must'") == 0 < confidence(", 'no clusters'")
+    assert confidence("", "raise NotImplementedError") > 0
+
+
 @pytest.mark.parametrize(
     ("language", "code", "summary", "withheld"),
     [

@@ -15,6 +15,8 @@ _IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\d)\w*|\w+(?=\()")
 _YES_OR_NO = re.compile(r"(?i)^(?:\w+ )?(?:true|false|whether|if)\b")
 _IDLE = re.compile(r"(?i)\bdo(?:es)? nothing|\bnot (?:supported|implemented)")
 _SIGNATURE = re.compile(r"[^{]*\)[^{}()=]*;")
+# With any other message, it is some feature that is unsupported.
+_ABSTRACT = re.compile(r"\braise NotImplementedError(?:(?:\(\))?\s*(?:end)?\Z|.*(?i:subclass))")
 _GETS = re.compile(r"(?:Return|Get)s? ")
 _SETS = re.compile(r"(?:Set|Add)s? ")
 _ECHO = re.compile(r"(?i)\b(\w+) (?:of|for|in|from) (?:the|this|an?) \1\W*$")
@@ -105,8 +107,9 @@ def contradicts(text: str, request: Request) -> bool:
     function = request.function
     if not request.subject and _affirms_what_its_name_denies(text, function):
         return True
-    # An interface's signature has no body to be idle.
-    idle = _IDLE.search(text) and _is_signature(function)
+    # An abstract method's doc is of what its overrides do, and they inherit it.
+    abstract = _ABSTRACT.search(function.code) and not request.subject.startswith("raise")
+    idle = _IDLE.search(text) and (abstract or _is_signature(function))
     return bool(idle) or _drops_a_negation(text, function)
 
 
