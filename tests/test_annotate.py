@@ -9,6 +9,8 @@ import sys
 import pytest
 from support import CODESUM, ROOT, jsonl, parsed, shared, toolchain_accepts
 
+from codesum.training.mining import repository_pairs
+
 ALL = ("--min-confidence", "0")
 
 
@@ -80,16 +82,16 @@ def test_its_own_comments_do_not_become_prototypes(repo):
 
 
 def test_its_own_comments_are_not_mined_even_from_a_patch(repo):
-    theirs = 'def load_rows(path):\n    """Read rows from disk."""\n    return read(path)\n'
-    gaps = "def load_rows(name):\n    return get(name)\ndef close_file(f):\n    f.close()\n"
-    repo.write({"a/a.py": theirs, "b/codesum.toml": "", "b/b.py": gaps})
-    repo.write({"b/a.py": theirs})
-    patch = repo.run("annotate", "../b", "--diff", *ALL, cwd=repo.path / "a").stdout
-    assert '+    """Read rows from disk."""' in patch
+    load = "class K {{\n{}    public void load({}) {{ read(); }}\n{}}}\n"
+    doc, overload = "    /** Reads rows from disk. */\n", "    public void load(File f) {}\n"
+    repo.write({"a/a.py": "", "b/codesum.toml": "", "b/K.java": load.format(doc, "", overload)})
+    repo.write({"b/L.java": load.format("", "int n", "").replace("K", "L")})
+    options = ("--diff", "--model", "retrieve", *ALL)
+    patch = repo.run("annotate", "../b", *options, cwd=repo.path / "a").stdout
+    assert patch.count("+     * Reads rows from disk.") == 2
+    assert repo.run("annotate", "../b", *options, cwd=repo.path / "a").stdout == patch
     repo.git("apply", input=patch, text=True)
-    assert repo.missing(code=0) == []
-    repo.run("mine", "b", "-o", "c.jsonl")
-    assert {row["docstring"] for row in parsed(repo.read("c.jsonl"))} == {"Read rows from disk."}
+    assert {pair.path for pair in repository_pairs(repo.path / "b")} == {"K.java"}
 
 
 def test_doubtful_summaries_are_withheld_and_counted(repo):

@@ -102,12 +102,12 @@ def test_bad_rows_are_reported_by_line(folder):
 
 
 def test_a_stray_quote_does_not_swallow_rows_in_silence(folder):
-    folder.write(
-        {"a.csv": 'language,code,docstring\ngo,a(),Runs.\ngo,b(),"Stops.\ngo,c(),Waits.\n'}
-    )
-    assert (
-        "a.csv:3: a cell is badly quoted" in folder.run("index", "a.csv", "-o", "i", code=2).stderr
-    )
+    docs = ['"Quoted" word.', "Runs.", '"Stops.', "Waits."]
+    folder.write({"a.csv": "language,code,docstring\n" + "".join(f"go,f(),{d}\n" for d in docs)})
+    log = folder.run("index", "a.csv", "-o", "i").stderr
+    assert "a.csv:2: a cell up to line 2 is badly quoted" in log
+    assert "a.csv:4: a cell up to line 5 is badly quoted" in log
+    assert "Indexed 1 function" in log
 
 
 @pytest.mark.parametrize(

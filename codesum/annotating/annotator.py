@@ -120,7 +120,7 @@ class Annotator:
             self._tally.fail(path, explain(error))
             return
         # Under --diff too, since the patch may be applied.
-        context.remember_written(change.documented, reviewed=self._choices.review is not None)
+        context.remember_written(path, change.documented, reviewed=self._choices.review is not None)
         for function, reason in change.refused.items():
             self._tally.hold(path, function, reason)
         self._tally.written += len(change.insertions)

@@ -32,10 +32,10 @@ class _Example(NamedTuple):
     terms: dict[str, int]
 
 
-def _example(function: Function) -> _Example:
+def _example(path: Path, function: Function) -> _Example:
     summary = usable_summary(function)
     terms = dict(code_terms(function)) if summary else {}
-    return _Example(function, ledger_key(function), summary, terms)
+    return _Example(function, ledger_key(path, function), summary, terms)
 
 
 def _studied(file: Surveyed | Path) -> tuple[Surveyed, list[_Example]]:
@@ -43,7 +43,7 @@ def _studied(file: Surveyed | Path) -> tuple[Surveyed, list[_Example]]:
     # The others tell nothing here, and take time to send back from a worker.
     documented = [function for function in file.outline.functions if function.doc is not None]
     file = file._replace(outline=file.outline._replace(functions=documented))
-    return file, [_example(function) for function in documented if function.doc]
+    return file, [_example(file.path, function) for function in documented if function.doc]
 
 
 class Context:
@@ -79,9 +79,10 @@ class Context:
             for language, found in pairs.items()
         }
 
-    def remember_written(self, functions: Iterable[Function], reviewed: bool) -> None:
+    def remember_written(self, path: Path, functions: Iterable[Function], reviewed: bool) -> None:
         """Note docs as codesum's own, unless a person reviewed them or wrote the very same."""
-        remember(set(map(ledger_key, functions)) - self._known, own=not reviewed)
+        keys = {ledger_key(path, function) for function in functions}
+        remember(keys - self._known, own=not reviewed)
 
     @classmethod
     def of(cls, project: Project, known: Sequence[Surveyed], wanted: set[str]) -> Context:

@@ -15,7 +15,7 @@ _LICENCE = re.compile(
     re.MULTILINE,
 )
 _SIGNATURE_TAG = re.compile(r"@(?:param|returns?)\b")
-_TAG = re.compile(r"(?m)(?:^|\.)\s*@(\w+)")
+_TAG = re.compile(r"(?<!\S)@(\w+)")
 _BLOCK_MARGIN = re.compile(r"^[ \t]*\*+ ?", re.MULTILINE)
 # What tools for any language read as a note on the next line.
 NEXT_LINE = (
@@ -43,16 +43,16 @@ class BlockRules(NamedTuple):
     opening: re.Pattern[str]
     # Comments that act on the next line; a new doc goes above these.
     directive: re.Pattern[str]
-    # Tags that make a block describe the file, if it is not indented and has no signature's tags.
+    # Tags that make a block describe the file, if it is no member's and has no signature's tags.
     header_tags: frozenset[str] = frozenset()
     # Blocks that describe something else wherever they stand.
     unrelated: re.Pattern[str] | None = None
 
-    def is_about_something_else(self, text: str, indented: bool) -> bool:
+    def is_about_something_else(self, text: str, on_a_member: bool) -> bool:
         """Tell whether the text of a block above a function is not that function's doc."""
         if self.unrelated and self.unrelated.search(text):
             return True
-        if indented or _SIGNATURE_TAG.search(text):
+        if on_a_member or _SIGNATURE_TAG.search(text):
             return False
         return is_licence(text) or not self.header_tags.isdisjoint(_TAG.findall(text))
 
@@ -69,7 +69,8 @@ def find_doc_block(syntax: Syntax, start: int, inner: Iterable[int], rules: Bloc
         if not opening.match(comment.text):
             continue
         text = block_text(comment.text)
-        if rules.is_about_something_else(text, bool(syntax.indent(comment.start))):
+        on_a_member = comment.attached and syntax.indent(comment.start) not in ("", " ")
+        if rules.is_about_something_else(text, on_a_member):
             break
         if any(re.search(r"\w", line) and not directive.search(line) for line in text.split("\n")):
             return Finding(text)

@@ -31,7 +31,7 @@ MENDS: list[Mend] = [
     blank(
         rb"\b(new|make)\((?!\s*\**(?:\[|map\[|(?:<-\s*)?(?:chan|func|struct|interface)\b))", b"x"
     ),
-    blank(rb"\b(new)\((?:\[|map\[)(?:(?:struct|interface)\{\}|[\w\[\].*])*+[{(]", b"x"),
+    blank(rb"\b(new)\((?:\[|map\[)(?:(?:struct|interface)\{\}|[\w\[\].*])*+(?<!func)[{(]", b"x"),
     blank(rb"(?m)^func +\([^()]*\) *\w+(\[(?:[^\[\]]|\[[^\[\]]*\])*\])\("),  # A generic method.
 ]
 

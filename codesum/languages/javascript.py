@@ -40,7 +40,8 @@ _RULES = BlockRules(
         "jsxRuntime".split()
     ),
     unrelated=re.compile(
-        r"(?m)^\s*@callback\b|\A(?![\s\S]*@(?:param|return))[\s\S]*^[ \t]*@(?:typedef|import)\b"
+        r"(?m)@callback\b|@typedef \{[Ff]unction\}"
+        r"|\A(?![\s\S]*@(?:param|return))[\s\S]*(?:@typedef|^[ \t]*@import)\b"
         r"|\A(?:eslint|globals?|jshint)[ -][a-z]+[-:,]"
     ),
 )

@@ -49,7 +49,7 @@ MENDS: list[Mend] = [
     blank(rb"\bdef +(super|self|[A-Z]\w*=)(?=[( \r\n])|\b(defined\?):", b"x"),
     blank(rb"\b(return)\(|:(\$[^\w\s])", b"x"),
     blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n((?s:.*?))\n[ \t]*\1\r?\n"),  # The body of a heredoc.
-    blank(rb"(\r?\n)[ \t]*(?:&&|\|\||and\b|or\b)"),  # An operator that starts its line.
+    blank(rb"(?<![\\\r])(\r?\n)[ \t]*(?:&&|\|\||(?:and|or)\s)"),  # A leading operator.
     # An endless method's call with no parentheses.
     blank(_ENDLESS + rb"( +[\w:\"'@](?:.*,\r?\n)*+[^\r\n]*+)(?<![(\[{|\\])(?<! do)", b"x"),
 ]

@@ -4,7 +4,7 @@ import io
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -35,6 +35,14 @@ def blank(pattern: bytes, filler: bytes = b" ") -> Mend:
 @cache
 def _parser(suffix: str) -> Parser:
     return Parser(Language(languages.load(languages.BY_SUFFIX[suffix]).grammar(suffix)))
+
+
+def _mended(text: bytes, mends: Sequence[Mend]) -> Iterator[bytes]:
+    """Yield text with every mend, then less each in turn, since one can spoil valid code."""
+    useful = [mend for mend in mends if mend(text) != text]
+    for left_out in (None, *useful):
+        kept = (mend for mend in useful if mend is not left_out)
+        yield reduce(lambda so_far, mend: mend(so_far), kept, text)
 
 
 def _first_error(node: Node) -> int:
@@ -74,16 +82,15 @@ class Syntax:
         # Some grammars insist on a final newline.
         root = parser.parse(text if text.endswith(b"\n") else text + b"\n").root_node
         if root.has_error:
-            for mend in languages.load(self.source.language).MENDS:
-                text = mend(text)
             # The TSX grammar reads what JavaScript's does not: keyword attributes, most of Flow.
             second = [_parser(".tsx")] if self.source.language == "javascript" else []
-            for attempt in (parser, *second):
-                mended = attempt.parse(text + b"\n").root_node
-                if not mended.has_error:
-                    return mended
-                # An earlier error is one that a mend removed, or made; the later one is real.
-                root = max(root, mended, key=_first_error)
+            for mended in _mended(text, languages.load(self.source.language).MENDS):
+                for attempt in (parser, *second):
+                    tree = attempt.parse(mended + b"\n").root_node
+                    if not tree.has_error:
+                        return tree
+                    # An earlier error is one that a mend removed, or made; the later one is real.
+                    root = max(root, tree, key=_first_error)
         return root
 
     def error_line(self) -> int | None:

@@ -53,9 +53,9 @@ class Repository:
         named = [name[8:] for name in os.environ if name.startswith("GITHEAD_")]
         return list(filter(None, map(self.commit, named or ["MERGE_HEAD"])))
 
-    def pushed_parents(self, tip: str, remote: str) -> list[str]:
+    def pushed_parents(self, tip: str) -> list[str]:
         """Return the commits that a remote has, and on which a ref's unpushed ones build."""
-        asked = ("rev-list", "--boundary", self.commit(tip), "--not", f"--remotes={remote}", "--")
+        asked = ("rev-list", "--boundary", self.commit(tip), "--not", "--remotes", "--")
         return [line[1:] for line in self._ask(*asked).decode().split() if line.startswith("-")]
 
     def merge_base(self, ref: str, tip: str = "HEAD") -> str:

@@ -34,9 +34,9 @@ class Selection(NamedTuple):
     include_private: bool = False
     exclude: Sequence[str] | None = None
     use_cache: bool = True
-    # Under pre-commit, the ref to judge instead of the work tree, and the remote that it goes to.
+    # Under pre-commit, the ref to judge instead of the work tree, and whether it is being pushed.
     until: str = ""
-    remote: str = ""
+    pushing: bool = False
 
     def projects(self) -> list[Project]:
         """Return the projects of the paths, with the options laid over their settings."""
@@ -55,8 +55,9 @@ class Selection(NamedTuple):
         if not self.hook:
             return self
         if since := os.environ.get("PRE_COMMIT_FROM_REF"):
-            until, remote = (os.getenv(f"PRE_COMMIT_{n}", "") for n in ("TO_REF", "REMOTE_NAME"))
-            return self._replace(hook=False, since=since, until=until, remote=remote)
+            until = os.environ.get("PRE_COMMIT_TO_REF", "")
+            pushing = "PRE_COMMIT_REMOTE_NAME" in os.environ
+            return self._replace(hook=False, since=since, until=until, pushing=pushing)
         from codesum.repository.git import Repository
 
         repository = Repository(project.repository)
@@ -93,7 +94,7 @@ def _from_root(globs: Sequence[str], project: Project) -> Iterator[str]:
 def _new_reports(project: Project, selection: Selection, for_editing: bool) -> list[FileReport]:
     from codesum.repository.git import Repository
 
-    repository, tip, remote = Repository(project.repository), selection.until, selection.remote
+    repository, tip = Repository(project.repository), selection.until
     compared = partial(_compared, project, repository)
     if selection.since is None:
         changes = repository.staged_changes()
@@ -101,7 +102,7 @@ def _new_reports(project: Project, selection: Selection, for_editing: bool) -> l
     elif tip:
         base = repository.merge_base(selection.since, tip)
         changes = repository.committed_changes(base, tip)
-        pushed = repository.pushed_parents(tip, remote) if remote else []
+        pushed = repository.pushed_parents(tip) if selection.pushing else []
         others = [repository.committed_changes(other, tip) for other in pushed if other != base]
     else:
         return compared(

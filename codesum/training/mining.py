@@ -30,32 +30,33 @@ def split_of(repository: str) -> str:
     return {0: "valid", 1: "test"}.get(int(fraction(repository) / _HELD_OUT_SHARE), "train")
 
 
-def _file_pairs(path: Path) -> tuple[list[Pair], str | None]:
+def _file_pairs(path: Path) -> tuple[list[tuple[bytes, Pair]], str | None]:
     found = survey_file(path).outline
     if found.problem:
         return [], found.problem
     summaries = ((function, usable_summary(function)) for function in found.functions)
     return [
-        Pair(function, summary, descriptions=descriptions_of(function))
+        (
+            ledger_key(path, function),
+            Pair(function._replace(doc=None), summary, descriptions=descriptions_of(function)),
+        )
         for function, summary in summaries
         if summary
     ], None
 
 
 def repository_pairs(folder: Path) -> Iterator[Pair]:
-    """Yield a repository's usable pairs, less codesum's own, naming the files it cannot read."""
+    """Return a repository's usable pairs, less codesum's own, naming the files it cannot read."""
     (project,) = projects_of([folder])
     files, top = project.files(), project.targets[0]
-    found = list(parallel_map(_file_pairs, files))
-    own = own_among(ledger_key(pair.function) for pairs, _ in found for pair in pairs)
-    for path, (pairs, problem) in zip(files, found, strict=True):
+    found: list[tuple[bytes, Pair]] = []
+    for path, (pairs, problem) in zip(files, parallel_map(_file_pairs, files), strict=True):
         if problem:
             note(f"{shown(path)}: skipped: {problem}")
         relative = path.relative_to(top).as_posix()
-        for pair in pairs:
-            if not (own and ledger_key(pair.function) in own):
-                function = pair.function._replace(doc=None)
-                yield pair._replace(function=function, repository=top.name, path=relative)
+        found += ((key, pair._replace(repository=top.name, path=relative)) for key, pair in pairs)
+    own = own_among(key for key, _ in found)
+    return (pair for key, pair in found if key not in own)
 
 
 class Deduplicator:

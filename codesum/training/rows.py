@@ -24,6 +24,7 @@ from codesum.sections.reading import descriptions_of
 from codesum.terminal import note
 
 Row = dict[str, Any]
+_Record = str | Row | CodesumError
 _ALIASES = {
     "code": ("func_code_string", "original_string"),
     "docstring": ("summary", "func_documentation_string"),
@@ -40,7 +41,7 @@ def _open(path: Path) -> TextIO:
     return opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="")
 
 
-def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
+def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, _Record]]:
     """Yield each JSON line or CSV record that is not blank, with the line that it starts on."""
     lines = enumerate(file, 1)
     start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (1, ""))
@@ -57,16 +58,20 @@ def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, str | Row]]:
     header = [name.strip().lower() for name in next(reader, [])]
     if not {"code", *_ALIASES["code"]}.intersection(header):
         raise CodesumError(f"{path}:{start}: expected a header such as language,code,docstring")
-    number = start + reader.line_num
-    try:
-        for record in reader:
-            if any(map(str.strip, record)):
-                extra = any(map(str.strip, record[len(header) :]))
-                yield number, {None: True} if extra else dict(zip(header, record, strict=False))  # type: ignore[dict-item]
-            number = start + reader.line_num
-    except csv.Error as error:
-        # No later row can be trusted, since there is no telling where this one ends.
-        raise CodesumError(f"{path}:{number}: a cell is badly quoted or huge ({error})") from error
+    while True:
+        number = start + reader.line_num
+        try:
+            record = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            last = start + reader.line_num - 1
+            yield number, CodesumError(f"a cell up to line {last} is badly quoted or huge: {error}")
+            continue
+        if any(map(str.strip, record[len(header) :])):
+            yield number, CodesumError("more cells than the header has columns")
+        elif any(map(str.strip, record)):
+            yield number, dict(zip(header, record, strict=False))
 
 
 def read_rows[Parsed](
@@ -84,10 +89,10 @@ def read_rows[Parsed](
         raise CodesumError(f"{path}: {error}") from error
 
 
-def _as_row(record: str | Row) -> Row:
+def _as_row(record: _Record) -> Row:
+    if isinstance(record, CodesumError):
+        raise record
     if not isinstance(record, str):
-        if None in record:
-            raise CodesumError("more cells than the header has columns")
         return record
     try:
         row = json.loads(record)

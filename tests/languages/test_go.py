@@ -71,7 +71,7 @@ def test_a_lettered_list_is_no_licence():
     "code",
     [
         "func A() { f(new(42), make([]int, 3), new([]byte), new(map[string]struct{})) }",
-        'func A() { f(new([]int{1}), new([]byte("a")), make(chan int), new(*[2]int)) }',
+        'func A() { f(new([]int{1}), new([]byte("a")), new([]func()), new(*[2]int)) }',
         "func (s *S[K]) A[T ~[]K, U any](x T) T { return x }",
     ],
 )

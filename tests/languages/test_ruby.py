@@ -102,6 +102,7 @@ def test_text_is_never_a_directive(summary):
         "def _a(&)\n  b(1,\n &\n )\nend",
         "def _a = { defined?: 1 }",
         "def _a = [:$:, :$', :b]",
+        "def _a\n  b \\\n    && c\n    && /:$/\nend",
         "def _a = raise NotImplementedError",
         "def _a(b) = raise Error,\r\n  'no'",
         "def _a\n  c(b\n    && d\n    || e)\nend",
