@@ -21,7 +21,7 @@ from pathlib import Path
 from timing import tool
 
 from codesum.summarizers.backbone import backbone_folder
-from codesum.summarizers.folder import WEIGHTS, read_design, shipped
+from codesum.summarizers.folder import WEIGHTS, Design, read_design, shipped
 from codesum.summarizers.prompt import PromptBuilder
 from codesum.summarizers.wording import worded
 from codesum.training.rows import function_of, good_rows
@@ -152,8 +152,8 @@ def llama_cpp(folder: Path, prompts: list[Ids]) -> Iterator[Ids]:
 RUNTIMES = {
     "plain-fp32": lambda *given: transformers(*given, "float32", max_new_tokens=14),
     "plain-bf16": lambda *given: transformers(*given, "bfloat16", max_new_tokens=14),
-    "transformers-fp32": lambda *given: transformers(*given, "float32", max_new_tokens=LIMIT),
-    "transformers-bf16": lambda *given: transformers(*given, "bfloat16", max_new_tokens=LIMIT),
+    "untuned-fp32": lambda *given: transformers(*given, "float32", max_new_tokens=LIMIT),
+    "untuned-bf16": lambda *given: transformers(*given, "bfloat16", max_new_tokens=LIMIT),
     "ctranslate2-int8": ctranslate2,
     "llama.cpp-q8": llama_cpp,
 }
@@ -161,8 +161,10 @@ RUNTIMES = {
 
 def main(runtime: str, folder: Path, rows: Path) -> None:
     functions, prompts = list(good_rows(rows, function_of)), []
+    # Before it was tuned for speed, Esale read as many tokens as a fresh model does.
+    builder = PromptBuilder(BACKBONE, Design().code_tokens) if "untuned" in runtime else PROMPTS
     for function in functions:
-        ids, code_length = PROMPTS.prompt(function, [])
+        ids, code_length = builder.prompt(function, [])
         if runtime.startswith("plain"):
             ids = (*PROMPTS.tokenizer.encode(function.code).ids[:256], *ids[code_length - 1 :])
         prompts.append(list(ids))

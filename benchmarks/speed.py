@@ -25,7 +25,7 @@ BASELINES = (sys.executable, Path(__file__).with_name("baselines.py"))
 EVERYTHING = ("--style", "full", "--min-confidence", "0")
 # Where the processor lacks bf16, torch is many times slower in it than in fp32.
 FLOAT = "bf16" if "bf16" in Path("/proc/cpuinfo").read_text() else "fp32"
-RUNTIMES = (f"plain-{FLOAT}", f"transformers-{FLOAT}", "ctranslate2-int8", "llama.cpp-q8")
+RUNTIMES = (f"plain-{FLOAT}", f"untuned-{FLOAT}", "ctranslate2-int8", "llama.cpp-q8")
 
 
 def write_rows(path: Path, rows: list[dict]) -> Path:

@@ -238,10 +238,13 @@ def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
         ("requireNonNull", "Require a non-null value.", False),
         ("isNotEmpty", "Return true if the list has items.", False),
         ("newNotFoundError", "Create a NotFoundError.", False),
+        ("isVerbose", "Mark the task as verbose.", True),
+        ("isVerbose", "Check if the task is marked as verbose.", False),
+        ("verbose", "Mark the task as verbose.", False),
         ("getLineNo", "Return the line number.", False),
     ],
 )
-def test_a_summary_that_affirms_what_the_name_denies_is_withheld(name, summary, withheld):
+def test_a_summary_that_the_name_rules_out_is_withheld(name, summary, withheld):
     request = Request(Function("php", name, f"function {name}() {{ return run(); }}"))
     assert (USUAL.confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
 

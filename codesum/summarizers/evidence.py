@@ -71,8 +71,11 @@ def _mistakes_its_kind(text: str, function: Function) -> bool:
 
 def _sets_from_nothing(text: str, function: Function) -> bool:
     """Tell whether a function that is given nothing is said to set or add, against its name."""
-    if not _SETS.match(text) or text[:3].lower() in words(function.name):
-        return False
+    sets = _SETS.match(text) and text[:3].lower() not in words(function.name)
+    return bool(sets) and _takes_nothing(function)
+
+
+def _takes_nothing(function: Function) -> bool:
     head = function.code.partition("\n")[0] if function.language == "ruby" else function.code
     return not re.search(rf"{re.escape(function.name)}(?: \w|\s*\((?!(?:self|cls)?\)))", head)
 
@@ -102,10 +105,17 @@ def _affirms_what_its_name_denies(text: str, function: Function) -> bool:
     return bool(affirmed) and not (_NEGATION.search(text) or _TAKES_AWAY.search(text))
 
 
+def _has_a_question_act(text: str, function: Function) -> bool:
+    """Tell whether a summary is like "Mark it as done" for `isDone()`."""
+    asks = function.name.endswith("?") or words(function.name)[:1] in (["is"], ["has"], ["can"])
+    return bool(asks and re.match(r"(?:Mark|Set)s? ", text) and _takes_nothing(function))
+
+
 def contradicts(text: str, request: Request) -> bool:
     """Tell whether a sentence says what its function plainly rules out."""
     function = request.function
-    if not request.subject and _affirms_what_its_name_denies(text, function):
+    of_summaries = (_affirms_what_its_name_denies, _has_a_question_act)
+    if not request.subject and any(fault(text, function) for fault in of_summaries):
         return True
     # An abstract method's doc is of what its overrides do, and they inherit it.
     abstract = _ABSTRACT.search(function.code) and not request.subject.startswith("raise")
