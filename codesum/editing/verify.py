@@ -16,6 +16,7 @@ from codesum.languages.syntax import COMMENT_TYPES, Syntax, span
 
 # libcst's parser recurses natively, so a deep enough tree would end the process.
 _MAX_PYTHON_DEPTH = 400
+_TOO_DEEP = "nested too deeply to edit safely"
 _LAYOUT = COMMENT_TYPES | {"line_continuation", "\n"}
 _Span = tuple[int, int]
 
@@ -142,12 +143,14 @@ def _python_error_line(syntax: Syntax) -> int | None:
             return newer.raw_line
         except libcst.CSTValidationError, libcst.CSTLogicError:
             return error.lineno or 1
+    except MemoryError, RecursionError:  # As a chain of thousands of `elif`s is, to Python.
+        raise CodesumError(_TOO_DEEP) from None
     return None
 
 
 def _check_python(before: Syntax, after: Syntax) -> None:
     if _is_too_deep(after.root):
-        raise CodesumError("nested too deeply to edit safely")
+        raise CodesumError(_TOO_DEEP)
     if _python_error_line(after):
         line = _python_error_line(before)
         _require(line is not None, "break the file's syntax")

@@ -19,8 +19,8 @@ _TAG = re.compile(r"(?<!\S)@(\w+)")
 _BLOCK_MARGIN = re.compile(r"^[ \t]*\*+ ?", re.MULTILINE)
 # What tools for any language read as a note on the next line.
 NEXT_LINE = (
-    r"[\w-]+:\s*(?:disable|ignore)-next-line|nosemgrep|(?:codeql|lgtm) ?\[|skipcq|noinspection\b"
-    r"|codesum:\s*ignore"
+    r"[\w-]{1,30}:\s*(?:disable|ignore)-next-line|nosemgrep|(?:codeql|lgtm) ?\[|skipcq"
+    r"|noinspection\b|codesum:\s*ignore"
 )
 SHARED_LINE = Hold("shares its line with other code, so a comment cannot stand above it")
 

@@ -50,8 +50,8 @@ class Source(NamedTuple):
     def is_machine_made(self) -> bool:
         """Tell whether the file is generated or minified."""
         header = _HEADER.match(self.text, 0, 8192)
-        mentioned = header and b"generated" in header[0].lower()
-        if header and mentioned and _GENERATED.search(_WRAPPED.sub(rb"\1 ", header[0])):
+        top = header[0] if header else b""
+        if b"generated" in top.lower() and _GENERATED.search(_WRAPPED.sub(rb"\1 ", top)):
             return True
         minifiable = self.suffix in (".js", ".mjs", ".cjs") and len(self.text) > 1000
         return minifiable and len(self.text) > 300 * (self.text.count(b"\n") + 1)

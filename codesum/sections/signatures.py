@@ -55,8 +55,10 @@ def _outermost_function(root: Node) -> Node | None:
 
 
 def _comments(node: Node) -> Iterator[Node]:
-    for child in node.named_children:
-        yield from [child] if child.type in COMMENT_TYPES else _comments(child)
+    pending = [node]
+    for each in pending:
+        pending += each.named_children
+    return (each for each in pending if each.type in COMMENT_TYPES)
 
 
 class _Tree:

@@ -3,6 +3,7 @@ import ast
 import pytest
 from support import annotated, as_bytes, holds, missing
 
+from codesum.errors import CodesumError
 from codesum.languages.base import Access
 from codesum.languages.outline import outline_of
 
@@ -197,3 +198,8 @@ def test_an_error_is_not_blamed_on_new_syntax_above_it():
 def test_a_one_liner_takes_no_indent_from_a_docstring():
     code = b'"""\nUsage:\n  tool run\n"""\nclass K:\n    def a(self): ...\n'
     assert annotated(".py", code).endswith(b'\n        """Do it."""\n        ...\n')
+
+
+def test_code_too_deep_for_python_itself_is_refused():
+    with pytest.raises(CodesumError, match="nested too deeply"):
+        annotated(".py", b"def a(x):\n    if x: pass\n" + b"    elif x: pass\n" * 20_000)
