@@ -109,6 +109,8 @@ def test_confidence_falls_with_each_sign_of_error(calibration):
         ("def f(a):\n    g(a)\n    raise E", False),
         ("void f() { if (a) { throw new E(); } }", False),
         ("const f = (a) => g(a)", False),
+        ("const f = (a: string) => a", True),
+        ("const f = (a) => size", False),
     ],
 )
 def test_stubs(code, expected):

@@ -26,7 +26,7 @@ _COMPOUND = frozenset(
 )
 _COMPONENT_WRAPPER = re.compile(r"(?:React\.)?(?:memo|forwardRef)|observer")
 _EXPORTS = ("module.exports", "exports")
-_TYPE_ARGUMENTS = rb"<(?:=>|[^<>`]|" * 6 + rb"(?!)" + rb")++>" * 6  # Nested up to six deep.
+_TYPE_ARGUMENTS = rb"<(?:=>|// .*|[^<>`]|" * 6 + rb"(?!)" + rb")++>" * 6  # Nested up to six deep.
 _RULES = BlockRules(
     opening=re.compile(r"/\*\*(?![*/])"),
     directive=re.compile(

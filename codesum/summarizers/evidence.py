@@ -36,6 +36,7 @@ _STUB = re.compile(
 # A body that only returns one word.
 _ONE_WORD = re.compile(
     r"[^{]*\{\s*return \$?(\w+);?\s*\}|(?s:.*?)\bdef .*\s+(?:return )?(\w+)\s*(?:end)?"
+    r"|[^{]*=>\s*(\w+);?"
 )
 
 
@@ -52,7 +53,7 @@ def is_stub(function: Function) -> bool:
     """Tell whether a function does none of what its name promises."""
     if only := _is_only(_ONE_WORD, function):
         idle_results = {"0", *re.findall(r"\w+", function.parameter_text)} - {"self"}
-        if (only[1] or only[2]) in idle_results:
+        if idle_results.intersection(only.groups()):
             return True
     return bool(_is_only(_STUB, function))
 

@@ -114,6 +114,7 @@ def test_text_stays_text():
         (".jsx", "const x = <track default />;"),
         (".js", "const x: ?number = f((y: string) => 1);"),
         (".ts", "let as = 1;"),
+        (".ts", "interface A {\n  (a: 1): B<C>\n  <\n    // Of `d`.\n    D,\n  >(d: D): B\n}"),
         (".tsx", 'const x = <a href="?a=1&b">\n  <em>({n})</em>\n</a>;'),
         (".ts", "const b = { c: using && d };\n{ using e = f(); }"),
         (".ts", "interface Box<\n  // Covariant.\n  out T extends U,\n> {}"),
