@@ -137,7 +137,7 @@ def test_early_stopping(folder):
 def test_two_processes(folder):
     toy.tiny_backbone(folder.path / "backbone", "llama")
     model = {"backbone": "backbone", "lora-rank": 0}
-    prepare(folder, model, {"max-steps": 300, "batch-size": 12, "prototype-share": 0.2})
+    prepare(folder, model, {"max-steps": 300, "batch-size": 8, "prototype-share": 0.2})
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = [*launch, *local, "-m", "codesum", *TRAIN, "m"]

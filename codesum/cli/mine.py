@@ -19,9 +19,9 @@ def mine(
     from codesum.files import replacing
     from codesum.terminal import note, plural, progress
     from codesum.training import mining
-    from codesum.training.rows import row_of
+    from codesum.training.rows import is_table, row_of
 
-    if str(output) == "-" or {".csv", ".tsv"}.intersection(output.suffixes):
+    if str(output) == "-" or is_table(output):
         raise CodesumError(f"{output}: mine writes a JSONL file; name it like corpus.jsonl")
     counts: Counter[str] = Counter()
     opener = gzip.open if output.suffix == ".gz" else open

@@ -50,7 +50,7 @@ class Repository:
     def merging(self) -> list[str]:
         """Return the commits that are being merged into HEAD."""
         # While the pre-merge-commit hook runs, only its environment names them.
-        named = [name[8:] for name in os.environ if name.startswith("GITHEAD_")]
+        named = [n.removeprefix("GITHEAD_") for n in os.environ if n.startswith("GITHEAD_")]
         return list(filter(None, map(self.commit, named or ["MERGE_HEAD"])))
 
     def pushed_parents(self, tip: str) -> list[str]:

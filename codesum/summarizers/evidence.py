@@ -106,22 +106,29 @@ def _affirms_what_its_name_denies(text: str, function: Function) -> bool:
     return bool(affirmed) and not (_NEGATION.search(text) or _TAKES_AWAY.search(text))
 
 
-def _has_a_question_act(text: str, function: Function) -> bool:
+def _has_a_predicate_set(text: str, function: Function) -> bool:
     """Tell whether a summary is like "Mark it as done" for `isDone()`."""
+    if not re.match(r"(?:Mark|Set)s? ", text):
+        return False
     asks = function.name.endswith("?") or words(function.name)[:1] in (["is"], ["has"], ["can"])
-    return bool(asks and re.match(r"(?:Mark|Set)s? ", text) and _takes_nothing(function))
+    return asks and _takes_nothing(function)
+
+
+def _calls_a_contract_idle(text: str, request: Request) -> bool:
+    """The doc of a signature or an abstract method is of its overrides, which inherit it."""
+    if not _IDLE.search(text):
+        return False
+    abstract = _ABSTRACT.search(request.function.code) and not request.subject.startswith("raise")
+    return bool(abstract) or _is_signature(request.function)
 
 
 def contradicts(text: str, request: Request) -> bool:
     """Tell whether a sentence says what its function plainly rules out."""
     function = request.function
-    of_summaries = (_affirms_what_its_name_denies, _has_a_question_act)
+    of_summaries = (_affirms_what_its_name_denies, _has_a_predicate_set)
     if not request.subject and any(fault(text, function) for fault in of_summaries):
         return True
-    # An abstract method's doc is of what its overrides do, and they inherit it.
-    abstract = _ABSTRACT.search(function.code) and not request.subject.startswith("raise")
-    idle = _IDLE.search(text) and (abstract or _is_signature(function))
-    return bool(idle) or _drops_a_negation(text, function)
+    return _calls_a_contract_idle(text, request) or _drops_a_negation(text, function)
 
 
 def _names_a_missing_parameter(text: str, function: Function) -> bool:

@@ -34,6 +34,11 @@ _ALIASES = {
 }
 
 
+def is_table(path: Path) -> bool:
+    """Tell whether a file's name says that it is CSV or TSV, and not JSONL."""
+    return not {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes))
+
+
 def _open(path: Path) -> TextIO:
     if str(path) == "-":
         return io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape", newline="")
@@ -47,7 +52,7 @@ def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, _Record]]:
     start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (1, ""))
     if "\0" in first:
         raise CodesumError(f"{path}: is binary or UTF-16; save it as UTF-8")
-    if not {".csv", ".tsv"}.intersection(map(str.lower, path.suffixes)):
+    if not is_table(path):
         yield from ((n, line) for n, line in chain([(start, first)], lines) if line.strip())
         return
     csv.field_size_limit(MAX_BYTES)
