@@ -63,7 +63,8 @@ def gather(asked: Selection, fail_under: float | None) -> Findings:
     """Check the selected files."""
     files: dict[str, FileReport] = {}
     shortfalls, failed, only_new = [], False, False
-    for project in asked.projects():
+    projects = asked.projects()
+    for project in projects:
         selection = asked.resolved(project)
         only_new |= selection.only_new
         reports = selection.reports(project, for_editing=False)
@@ -74,5 +75,6 @@ def gather(asked: Selection, fail_under: float | None) -> Findings:
         if threshold > 0:
             coverage = _gated_coverage(project, selection, reports)
             if coverage.functions and 100 * coverage.documented / coverage.functions < threshold:
-                shortfalls.append(f"Coverage of {coverage.percent} is under {threshold:g}%.")
+                where = f" in {shown(project.root)}/" if len(projects) > 1 else ""
+                shortfalls.append(f"Coverage of {coverage.percent}{where} is under {threshold:g}%.")
     return Findings(dict(sorted(files.items())), only_new, shortfalls, failed or bool(shortfalls))

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
+from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from codesum import languages
 from codesum.errors import CodesumError, explain
@@ -52,6 +53,13 @@ def _rules(lines: Iterable[str], strict: bool = False) -> Rules:
     return Rules(lines, strict)
 
 
+class _Scan(NamedTuple):
+    """What lies under a folder: its packages, and outside them all that is no folder."""
+
+    entries: list[tuple[Path, os.DirEntry[str]]]
+    packages: dict[Path, Settings]
+
+
 class Project:
     """A root folder with its settings, and the paths in it that the user named."""
 
@@ -62,6 +70,10 @@ class Project:
         self.loose = loose
         self.targets: list[Path] = []
         self.unreadable: dict[Path, str] = {}
+        # For a package that was reached from a folder above it, whose exclusions still hold.
+        self.outer: Project | None = None
+        self._settings_in = cache(settings_in)
+        self._scan = cache(self._read_folders)
         self.repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
         self._ignore_rules = cache(self._read_ignore_rules)
         self._is_excluded_folder = cache(partial(self._is_excluded, is_folder=True))
@@ -79,6 +91,11 @@ class Project:
     def all_files(self) -> list[Path]:
         """Return the source files of the whole project, whatever the targets."""
         return [] if self.loose else sorted(self._walk(self.root, quiet=True), key=str)
+
+    def packages(self) -> Iterator[Project]:
+        """Yield a project for each folder under the targets that has settings of its own."""
+        for target in filter(Path.is_dir, self.targets):
+            yield from starmap(Project, sorted(self._scan(target).packages.items()))
 
     def selects(self, path: Path) -> bool:
         """Tell whether a file, which need not exist, is a source file among the targets."""
@@ -129,16 +146,21 @@ class Project:
                 return False
         elif _SKIPPED_FILE.fullmatch(path.name) or not self._is_source(path):
             return False
-        if self.settings.exclude and self._is_excluded(path, is_folder):
-            return False
-        return not self.is_ignored(path, is_folder)
+        return not self._leaves_out(path, is_folder)
+
+    def _leaves_out(self, path: Path, is_folder: bool) -> bool:
+        if self.outer and self.outer._leaves_out(path, is_folder):
+            return True
+        excluded = bool(self.settings.exclude) and self._is_excluded(path, is_folder)
+        return excluded or self.is_ignored(path, is_folder)
 
     def _is_source(self, path: Path) -> bool:
         return languages.BY_SUFFIX.get(path.suffix) in self.settings.languages
 
     def _is_wanted(self, file: Path, top: Path) -> bool:
         folders = file.parents[: len(file.parts) - len(top.parts) - 1]
-        return self._admits(file, False) and all(self._admits(f, True) for f in folders)
+        own = (self._admits(f, True) and not self._settings_in(f) for f in reversed(folders))
+        return self._admits(file, False) and all(own)
 
     def _is_link(self, path: Path, quiet: bool) -> bool:
         """Links are never followed; a file that one names inside the project is found anyway."""
@@ -150,7 +172,16 @@ class Project:
         return True
 
     def _walk(self, top: Path, quiet: bool) -> Iterator[Path]:
-        pending = [top]
+        for folder, entry in self._scan(top).entries:
+            path = folder / entry.name
+            if entry.is_symlink():
+                if self._admits(path, path.is_dir()):
+                    self._is_link(path, quiet)
+            elif entry.is_file() and self._admits(path, False):
+                yield path
+
+    def _read_folders(self, top: Path) -> _Scan:
+        found, pending = _Scan([], {}), [top]
         while pending:
             folder = pending.pop()
             try:
@@ -162,16 +193,15 @@ class Project:
             is_submodule = ".git" in entries and self.repository is not None
             if folder != top and (is_submodule or "pyvenv.cfg" in entries):
                 continue
+            if folder != top and (settings := self._settings_in(folder)):
+                found.packages[folder] = settings
+                continue
             for name, entry in entries.items():
-                path = folder / name
-                if entry.is_symlink():
-                    if self._admits(path, path.is_dir()):
-                        self._is_link(path, quiet)
-                elif entry.is_dir():
-                    if self._admits(path, True):
-                        pending.append(path)
-                elif entry.is_file() and self._admits(path, False):
-                    yield path
+                if not entry.is_dir(follow_symlinks=False):
+                    found.entries.append((folder, entry))
+                elif self._admits(folder / name, True):
+                    pending.append(folder / name)
+        return found
 
 
 def projects_of(paths: Sequence[Path]) -> list[Project]:
@@ -191,6 +221,20 @@ def projects_of(paths: Sequence[Path]) -> list[Project]:
             project.repository = None
         projects.setdefault(project.root, project).targets.append(target)
     return list(projects.values())
+
+
+def with_packages(projects: Iterable[Project]) -> list[Project]:
+    """Add the packages that lie under projects' targets, however deep."""
+    by_root = {project.root: project for project in projects}
+    pending = list(by_root.values())
+    for project in pending:
+        for found in list(project.packages()):
+            package = by_root.setdefault(found.root, found)
+            if package.root not in package.targets:
+                package.outer, package.repository = project, project.repository
+                package.targets.append(package.root)
+                pending.append(package)
+    return list(by_root.values())
 
 
 def _is_ignored_tree(project: Project, folder: Path) -> bool:

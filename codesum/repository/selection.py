@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Outline
-from codesum.repository.project import Project, projects_of
+from codesum.repository.project import Project, projects_of, with_packages
 from codesum.repository.survey import (
     FileReport,
     Surveyed,
@@ -44,10 +44,11 @@ class Selection(NamedTuple):
             raise CodesumError("use only one of --staged, --since and --hook")
         projects = projects_of(self.paths or [Path()])
         for project in projects:
-            project.settings = project.settings._replace(
-                include_private=self.include_private or project.settings.include_private,
-                exclude=(*project.settings.exclude, *_from_root(self.exclude or (), project)),
-            )
+            exclude = (*project.settings.exclude, *_from_root(self.exclude or (), project))
+            project.settings = project.settings._replace(exclude=exclude)
+        projects = with_packages(projects)
+        for project in projects if self.include_private else ():
+            project.settings = project.settings._replace(include_private=True)
         return projects
 
     def resolved(self, project: Project) -> Selection:
