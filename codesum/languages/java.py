@@ -32,9 +32,11 @@ _RULES = BlockRules(
 
 WIDTH = 100
 FRAMES = ["class _ {\n%s\n}"]
+FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
     blank(rb"(@[\w.]+(?:\([^()]*\))?)\s*\.\.\."),  # An annotation on varargs.
     blank(rb"\bimport (module) "),
+    blank(rb"(?<=[\da-fA-F])_{2,}(?=[\da-fA-F])", b"0"),  # In a number.
     blank(rb"\b(?:case|instanceof) +(final |(?:\w+\.)+(?=\w+\())"),  # Patterns.
     blank(rb"[(,]\s*((?:[A-Z]\w*\.)+)(?=[A-Z]\w*\()"),
     blank(rb"\bcase +(%b\b_\b%b)(?=\s+when\b|\s*(?:->|:))" % (_PATTERN, _PATTERN), b"x"),

@@ -48,6 +48,7 @@ _RULES = BlockRules(
 
 WIDTH = 80
 FRAMES = ["%s", "module.exports = %s", "class _ {\n%s\n}", "module.exports = {\n%s\n}"]
+FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
     blank(rb"\bexport\s+(type)\s+\*"),
     blank(rb"[<,\n][ \t]*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.
@@ -61,7 +62,7 @@ MENDS: list[Mend] = [
     blank(rb"\b(?:let|const|var) +(as)\b|(?m:^[ \t]*)(as) ?[=.]", b"x"),
     blank(rb"\babstract +(override) "),
     blank(rb"\\[\\`n$ux]"),  # Escapes in a template literal type, or in a raw template.
-    blank(rb"\b(accessor|static(?= accessor)) +(?=[\w#])"),
+    lambda text: re.sub(rb"\baccessor(?= +[\w#])", b"readonly", text),
     blank(rb"[\w)](" + _TYPE_ARGUMENTS + rb")`"),  # On a template's tag.
     blank(rb"(?m)^[ \t]+(" + _TYPE_ARGUMENTS + rb")\("),  # On a call signature after no semicolon.
     blank(rb"\bimport +(defer(?= +\*)|source(?= +[\w$]+ +from\b))"),

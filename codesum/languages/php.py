@@ -33,9 +33,11 @@ _RULES = BlockRules(
 
 WIDTH = 100
 FRAMES = ["<?php class _ {\n%s\n}", "<?php\n%s", "%s"]
+FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
-    blank(rb"(?i)\b__halt_compiler\(\);((?s:.*))"),
-    blank(rb"<<< *[\"']?(\w+)[\"']?\r?\n((?s:.*?))\n[ \t]*\1\b"),  # The body of a heredoc.
+    blank(rb"(?im)^[^\n/#*\"']*\b__halt_compiler\(\);((?s:.*))"),
+    # The body of a heredoc.
+    blank(rb"<<< *[\"']?(\w+)[\"']?\r?\n(?![ \t]*\1\b)((?s:.*?))\n[ \t]*\1\b"),
     # Keywords as the names of constants and of trait methods.
     blank(rb"\bconst +(\w+) *=|(?m:^[ \t]*)(\w+) +as +\w[\w ]*;", b"x"),
     blank(rb"\(void\)"),

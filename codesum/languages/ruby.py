@@ -40,18 +40,36 @@ _STAYS_ABOVE = re.compile(
 )
 _STAYS_BELOW = re.compile(rf"#[:|]\s|#\s*(?::?(?:{_TOOLS})\s*:|:no(?:cov|doc):|@rbs\b|{NEXT_LINE})")
 _NODOC = re.compile(r"#\s*:nodoc:( all)?")
-_ENDLESS = rb"\bdef +[\w.?!]+(?:\([^()\n]*\))? += +(?!(?:if|unless|case|begin|while)\b)[\w.:]+"
+_ENDLESS_COMMAND = (
+    rb"(\bdef +[\w.?!]+(?:\([^()\n]*\))?) += +(?!(?:if|unless|case|begin|while|until|for)\b)"
+    rb"([\w@$.:]++[?!]?)(?= +(?!(?:if|unless|while|until|rescue|and|or|in|do)\b)"
+    rb"(?:[\w\"'`@$\[]|[:%/<*&!~-]++[^\s=])|.{0,200}[\w)?!] <<[~-]?[\"'`]?\w)"
+)
+
+
+def _split_endless_commands(text: bytes) -> bytes:
+    """Make `def a = puts b` two statements, since the grammar would misread the arguments."""
+
+    def split(match: re.Match[bytes]) -> bytes:
+        head, callee = match.groups()
+        if callee in re.findall(rb"\w+", head.partition(b"(")[2]):
+            return match[0]
+        return (head + (b"=0;" if head.endswith(b")") else b" =0;")).ljust(len(match[0]), b"x")
+
+    return re.sub(_ENDLESS_COMMAND, split, text)
+
 
 WIDTH = 80
 FRAMES = ["%s\n"]
+FIRST_MENDS: list[Mend] = [_split_endless_commands]
 MENDS: list[Mend] = [
     blank(rb",\s*(&)\s*\n\s*\)", b"x"),  # An anonymous block argument that ends its line.
     blank(rb"\bdef +(super|self|[A-Z]\w*=)(?=[( \r\n])|\b(defined\?):", b"x"),
     blank(rb"\b(return)\(|:(\$[^\w\s])", b"x"),
-    blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n((?s:.*?))\n[ \t]*\1\r?\n"),  # The body of a heredoc.
+    blank(rb"&\.([-+])(?=[( ])", b"x"),
+    # The body of a heredoc.
+    blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n(?![ \t]*\1\r?\n)((?s:.*?))\n[ \t]*\1\r?(?:\n|\Z)"),
     blank(rb"(?<![\\\r])(\r?\n)[ \t]*(?:&&|\|\||(?:and|or)\s)"),  # A leading operator.
-    # An endless method's call with no parentheses.
-    blank(_ENDLESS + rb"( +[\w:\"'@](?:.*,\r?\n)*+[^\r\n]*+)(?<![(\[{|\\])(?<! do)", b"x"),
 ]
 
 
@@ -166,13 +184,23 @@ class _Body:
         if name == "initialize" or self._nodoc(start, header_end):
             access = Access.EXEMPT
         found = _find_doc(self._syntax, start, node.start_byte)
-        extent = (start, node.end_byte)
+        extent = (start, _end(self._syntax, node))
         function = self._syntax.function(name, at, extent, self._scope, access, found)
         self._add(f"self.{name}" if singleton else name, function)
 
     def _nodoc(self, start: int, header_end: int) -> re.Match[str] | None:
         above = "".join(comment.text for comment in attached_lines(self._syntax, start))
         return _NODOC.search(above + self._syntax.between(start, self._syntax.line_end(header_end)))
+
+
+def _end(syntax: Syntax, method: Node) -> int:
+    """Return where a method ends in the source, which is a statement later if it was split."""
+    body, last = method.child_by_field_name("body"), method
+    if body and body.type == "integer" and syntax.text(body) in ("=", " "):
+        while not last.next_named_sibling and last.parent:
+            last = last.parent
+        return (last.next_named_sibling or method).end_byte
+    return method.end_byte
 
 
 def _names(syntax: Syntax, node: Node) -> Iterator[str]:

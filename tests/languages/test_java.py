@@ -78,6 +78,7 @@ def test_text_stays_text():
 
 def test_valid_code_that_the_grammar_flags_loses_nothing():
     code = "public class A { public void a(String @NonNull ... all) {}\n public void z() {} }"
+    code = code.replace("{}", "{ int b = 0b1000__0000; }")
     assert missing(".java", code) == ["A.a", "A.z"]
 
 

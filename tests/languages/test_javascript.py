@@ -147,3 +147,10 @@ def test_wrapped_components_are_functions():
     """
     assert missing(".jsx", code) == ["A", "B", "C"]
     assert b" */\nexport default observer(" in annotated(".jsx", code)
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".js"])
+@pytest.mark.parametrize("modifiers", ["accessor", "static accessor"])
+def test_a_doc_goes_above_an_accessors_modifiers(suffix, modifiers):
+    code = f"class A {{\n  static accessor n = 1;\n  {modifiers} add = (a) => a;\n}}\n"
+    assert f"   */\n  {modifiers} add".encode() in annotated(suffix, code)

@@ -66,3 +66,9 @@ def test_valid_code_that_the_grammar_flags_loses_nothing(member):
 def test_a_file_docblock_documents_no_function():
     found = outline_of(b"<?php\n/**\n * Helpers.\n * @package app\n */\n\nfunction a() {}", ".php")
     assert found.functions[0].doc is None
+
+
+@pytest.mark.parametrize("line", ["$a = <<<EOT\nEOT;", "// Stubs end in __HALT_COMPILER();"])
+def test_a_mend_hides_no_function(line):
+    code = f"<?php\n(void) f();\n{line}\nfunction a() {{}}\n$b = <<<EOT\nc\nEOT;\n"
+    assert missing(".php", code) == ["a"]

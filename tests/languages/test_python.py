@@ -1,4 +1,5 @@
 import ast
+import re
 
 import pytest
 from support import annotated, as_bytes, holds, missing
@@ -69,6 +70,7 @@ def test_docstrings_are_what_python_says_they_are(statement):
         "lazy import b\ndef a(c, \\\n      d): pass\n",
         "def a(): return f(*b for b in d), f(**b), f(*b)\n",
         "def a(): return t'b' t'c', '\\d'\n",
+        "def a(b):\n    match b:\n        case +1 | [+2.5]: pass\n",
     ],
 )
 def test_valid_code_that_the_grammar_flags_loses_nothing(code):
@@ -203,3 +205,8 @@ def test_a_one_liner_takes_no_indent_from_a_docstring():
 def test_code_too_deep_for_python_itself_is_refused():
     with pytest.raises(CodesumError, match="nested too deeply"):
         annotated(".py", b"def a(x):\n    if x: pass\n" + b"    elif x: pass\n" * 20_000)
+
+
+def test_a_mend_keeps_a_parameters_star():
+    result = annotated(".py", "def a[T = str](b, *args: *T, c, **more): pass\n", style="google")
+    assert re.findall(rb"(?m)^ +([*\w]+).*: Do it", result) == [b"b", b"*args", b"c", b"**more"]

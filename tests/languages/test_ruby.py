@@ -1,5 +1,5 @@
 import pytest
-from support import annotated, as_bytes, holds, missing, toolchain_accepts
+from support import annotated, as_bytes, gaps, holds, missing, toolchain_accepts
 
 
 def test_visibility():
@@ -104,6 +104,11 @@ def test_text_is_never_a_directive(summary):
         "def _a = [:$:, :$', :b]",
         "def _a\n  b \\\n    && c\n    && /:$/\nend",
         "def _a = raise NotImplementedError",
+        "def _a = b&.-(1)",
+        "def _a = p 1",
+        "def _a = 1 if b",
+        "def _a(n) = n /2",
+        "def _a = b(<<~C, defined?: 1)\nC\n",
         "def _a(b) = raise Error,\r\n  'no'",
         "def _a\n  c(b\n    && d\n    || e)\nend",
         "def _a\n  return if b\n    or c\nend",
@@ -111,3 +116,24 @@ def test_text_is_never_a_directive(summary):
 )
 def test_valid_code_that_the_grammar_flags_loses_nothing(code):
     assert missing(".rb", f"{code}\ndef z; end\n".encode()) == ["_a", "z"]
+
+
+@pytest.mark.parametrize("head", ["def a = ", "def self.a(b) = ", "public def a = "])
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("puts <<~RUBY", "RUBY"),
+        ("p <<-RUBY3", "RUBY3"),
+        ("File.write b, <<~eos", "eos"),
+        ("@out.puts <<'RUBY'", "RUBY"),
+        ("open(b).write <<~RUBY", "RUBY"),
+        ("class_eval %q{", "}"),
+        ('puts "', '#"'),
+    ],
+)
+def test_code_in_an_endless_methods_string_is_text(head, opening, closing):
+    call = f"{opening}\n  def inner(c)\n    c\n  end\n{closing}"
+    code = f"def z; end\n{head}{call}"
+    assert [gap.name for gap in gaps(".rb", code)] == ["z", "a"]
+    assert gaps(".rb", code)[1].code.startswith(head + opening)
+    assert call.encode() in annotated(".rb", code)
