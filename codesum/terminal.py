@@ -59,7 +59,9 @@ def progress(description: str, total: float | None, hidden: bool = False) -> Ite
         bars.TextColumn("{task.fields[detail]}", markup=False),
     )
     console = Console(stderr=True, soft_wrap=True)
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    # On the same screen, results have to be printed above the bar.
+    shared = sys.stdout.isatty()
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=shared) as bar:
         task = bar.add_task(description, total=total, detail="")
         yield lambda amount=1, detail="": bar.update(task, advance=amount, detail=detail)
 

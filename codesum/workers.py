@@ -21,6 +21,7 @@ def core_count() -> int:
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:

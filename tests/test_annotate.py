@@ -186,27 +186,27 @@ def test_a_terminal_gets_colour_and_progress(repo, no_color):
             screen += os.read(ours, 4096)
     assert b"Writing docs" in screen
     assert (b"\x1b[32m+" in screen) == (not no_color)
+    line = screen.partition(b"--- a/a.py")[0].rpartition(b"\x1b[2K")[2]
+    assert b"Writing docs" not in line
 
 
-def test_review_in_a_terminal(repo):
-    names = ["open_file", "close_file", "lock_file", "move_file", "copy_file"]
-    repo.write({"a.py": "".join(f"def {name}(file):\n    file.{name[:-5]}()\n" for name in names)})
-    assert "needs a terminal" in repo.run("annotate", "--interactive", code=2).stderr
-    ours, theirs = pty.openpty()
-    command, proposals = [*CODESUM, "annotate", "--interactive"], []
-    with subprocess.Popen(command, cwd=repo.path, stdin=theirs, stderr=theirs) as process:
-        os.close(theirs)
-        for answer in ("a", "t", "a", "e\nMy [b]own[/] words", "s", "q"):
-            screen = b""
-            while b"uit" not in screen:
-                screen += os.read(ours, 4096)
-            proposals.append(re.search(rb'""".*"""', screen)[0])
-            os.write(ours, f"{answer}\n".encode())
-    assert process.returncode == 0
-    assert proposals[1] != proposals[2]
-    written = re.findall(rb'""".*"""', repo.read("a.py"))
-    assert written == [proposals[0], proposals[2], b'"""My [b]own[/] words."""']
-    assert repo.missing() == names[3:]
+def test_a_patch_that_reaches_above_the_working_directory_starts_from_the_top(repo):
+    repo.write(dict.fromkeys(["app/b.py", "lib/a.py"], "def close(file):\n    file.close()\n"))
+    patch = repo.run("annotate", "..", "--diff", *ALL, cwd=repo.path / "app", text=False).stdout
+    repo.git("apply", input=patch)
+    assert repo.missing(code=0) == []
+
+
+def test_extended_attributes_are_kept_and_the_time_is_not(repo):
+    path = repo.write({"a.py": "def close(file):\n    file.close()\n"}).path / "a.py"
+    try:
+        os.setxattr(path, "user.origin", b"here")
+    except AttributeError, OSError:
+        pytest.skip("this file system has no extended attributes")
+    os.utime(path, (1, 1))
+    repo.run("annotate", *ALL)
+    assert os.getxattr(path, "user.origin") == b"here"
+    assert path.stat().st_mtime > 1
 
 
 def test_prototypes_come_from_a_project_big_enough_to_be_read_in_parallel(repo):

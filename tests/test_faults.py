@@ -11,7 +11,7 @@ import pytest
 from support import CODESUM, edited
 
 from codesum.checking.findings import gather
-from codesum.editing.write import write
+from codesum.editing.write import check_writable, write
 from codesum.errors import CodesumError
 from codesum.repository.selection import Selection
 
@@ -156,3 +156,15 @@ def test_two_runs_at_once_on_a_cold_cache(repo, isolated):
     model.write_bytes(b"cut short")
     repo.write({"g.py": distinct(1)}).run("annotate", *ALL)
     repo.run("check")
+
+
+def test_another_users_file_is_refused_before_the_model_runs(repo, monkeypatch):
+    path = repo.write({"a.py": GOOD}).path / "a.py"
+    monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
+    with pytest.raises(CodesumError, match="another user"):
+        check_writable(path)
+
+
+def test_a_named_link_says_why_it_is_skipped(repo):
+    (repo.write({"a.py": GOOD}).path / "b.py").symlink_to("a.py")
+    assert "b.py: skipped, a link" in repo.run("check", "b.py").stderr

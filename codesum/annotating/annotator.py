@@ -1,6 +1,8 @@
 """Take a project's gaps through the model and into its files."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +17,8 @@ from codesum.errors import CodesumError, explain
 from codesum.languages import family, source
 from codesum.languages.base import Function
 from codesum.repository.cache import digest
-from codesum.repository.project import Project, shown
-from codesum.repository.survey import FileReport, Surveyed
+from codesum.repository.project import Project
+from codesum.repository.survey import FileReport, Surveyed, survey_bytes
 from codesum.sections.entries import Doc
 from codesum.summarizers.engine import Engine
 from codesum.terminal import progress
@@ -32,7 +34,7 @@ _REVIEW_WINDOW = 20
 class Choices(NamedTuple):
     """The options of `annotate` that decide what is written."""
 
-    diff: bool
+    patch_base: Path | None  # Under --diff, the folder that the patch's paths start from.
     style: str | None
     include_runtime_docs: bool
     review: Review | None
@@ -56,14 +58,15 @@ class Annotator:
         open_files = [f._replace(gaps=list(self._unheld(f, context, composer))) for f in open_files]
         review, total = self._choices.review, sum(len(file.gaps) for file in open_files)
 
-        def choose(path: Path, gap: Function, proposal: Proposal) -> Doc | None:
+        def choose(file: Surveyed, gap: Function, proposal: Proposal) -> Doc | None:
             if review:
                 others = partial(composer.alternatives, gap, proposal)
-                return review.decide(path, gap, proposal, threshold, others)
+                refusal = partial(_refusal, file, gap)
+                return review.decide(file.path, gap, proposal, threshold, others, refusal)
             if proposal.confidence < threshold:
                 self._tally.doubtful += 1
             elif flaw := composer.flaw(gap, proposal.doc.summary):
-                self._tally.hold(path, gap, flaw)
+                self._tally.hold(file.path, gap, flaw)
             else:
                 return proposal.doc
             return None
@@ -76,7 +79,7 @@ class Annotator:
                 proposals = iter(composer.proposals(gaps, advance, reviewed=review is not None))
                 for report in window:
                     own = dict(zip(report.gaps, proposals, strict=False))
-                    chosen = {gap: choose(report.file.path, gap, own[gap]) for gap in own}
+                    chosen = {gap: choose(report.file, gap, own[gap]) for gap in own}
                     if docs := {gap: doc for gap, doc in chosen.items() if doc}:
                         self._finish(report.file, docs, context)
 
@@ -85,7 +88,7 @@ class Annotator:
         try:
             if file.outline.problem:
                 raise CodesumError(file.outline.problem)
-            if report.gaps and not self._choices.diff:
+            if report.gaps and not self._choices.patch_base:
                 check_writable(file.path)
         except (CodesumError, OSError) as error:
             self._tally.fail(file.path, explain(error))
@@ -107,14 +110,30 @@ class Annotator:
             else:
                 yield gap
 
+    def _carried_over(self, docs: Mapping[Function, Doc], now: Surveyed) -> dict[Function, Doc]:
+        """Find reviewed functions in a file that was saved meanwhile, so that no work is lost."""
+        if not self._choices.review:
+            raise CodesumError(CHANGED)
+        functions = () if now.outline.problem else now.outline.functions
+        gaps = {(f.qualified_name, f.ink, f.hold): f for f in functions if f.doc is None}
+        kept = {}
+        for old, doc in docs.items():
+            if gap := gaps.pop((old.qualified_name, old.ink, old.hold), None):
+                kept[gap] = doc
+            else:
+                texts = " ".join((doc.summary, *(entry.text for entry in doc.entries)))
+                self._tally.hold(now.path, old, f"changed during the review of: {texts}")
+        return kept
+
     def _finish(self, file: Surveyed, docs: Mapping[Function, Doc], context: Context) -> None:
         path = file.path
         try:
             raw = source.read(path)
             if digest(raw) != file.digest:
-                raise CodesumError(CHANGED)
+                file = survey_bytes(path, raw)
+                docs = self._carried_over(docs, file)
             change = edit(source.decode(raw, path.suffix), docs, file.outline)
-            if change.insertions and not self._choices.diff:
+            if change.insertions and not self._choices.patch_base:
                 write(path, change)
         except (CodesumError, OSError) as error:
             self._tally.fail(path, explain(error))
@@ -125,12 +144,25 @@ class Annotator:
             self._tally.hold(path, function, reason)
         self._tally.written += len(change.insertions)
         self._tally.files += bool(change.insertions)
-        if change.insertions and self._choices.diff:
-            # `git apply` refuses a path that climbs out of the folder that it runs in.
-            inside = path.is_relative_to(Path.cwd())
-            top = self._project.repository or self._project.root
-            name = shown(path) if inside else path.relative_to(top).as_posix()
-            print_patch(name, change)
+        if change.insertions and (base := self._choices.patch_base):
+            print_patch(path.relative_to(base).as_posix(), change)
+
+
+def _refusal(file: Surveyed, gap: Function, doc: Doc) -> str | None:
+    """Return why a doc cannot be written, while there is still time to retype it."""
+    with suppress(CodesumError, OSError):
+        raw = source.read(file.path)
+        if digest(raw) == file.digest:
+            return edit(source.decode(raw, file.path.suffix), {gap: doc}).refused.get(gap)
+    return None
+
+
+def patch_base(projects: Sequence[Project]) -> Path:
+    """Return the working directory if it holds every target: `git apply` will not climb out."""
+    here = Path.cwd()
+    if all(target.is_relative_to(here) for project in projects for target in project.targets):
+        return here
+    return Path(os.path.commonpath(project.repository or project.root for project in projects))
 
 
 def _windows(files: Sequence[FileReport], least: int) -> Iterator[list[FileReport]]:

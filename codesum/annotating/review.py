@@ -1,8 +1,12 @@
 """`annotate --interactive`: a person decides on each proposed comment."""
 
+import math
+import re
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -21,6 +25,9 @@ from codesum.sections.layout import comment_lines
 from codesum.terminal import printable
 
 _SHOWN_LINES = 25
+_TYPED = (math.inf, math.inf)  # A person's own words have no confidence to show.
+# What keys such as the arrows send where there is no line editing, as when stdout is redirected.
+_KEY_CODE = re.compile(r"\x1b[\[O][\d;]*[A-Za-z~]")
 _QUESTION = "[b]a[/]ccept, [b]e[/]dit, [b]t[/]ry another, [b]s[/]kip, [b]q[/]uit"
 
 
@@ -32,6 +39,11 @@ class Review:
             raise CodesumError("--interactive needs a terminal")
         self._console = Console(stderr=True)
         self.has_quit = False
+        with suppress(ImportError):
+            import readline  # noqa: F401  (gives prompts line editing, in builds that have it)
+        if sys.platform != "win32":
+            # A closed terminal then ends the input, and what was accepted is still written.
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     def decide(
         self,
@@ -40,6 +52,7 @@ class Review:
         proposal: Proposal,
         threshold: float,
         alternatives: Callable[[], list[Proposal]],
+        refusal: Callable[[Doc], str | None],
     ) -> Doc | None:
         """Return the doc to write, or None to leave the function alone."""
 
@@ -48,9 +61,9 @@ class Review:
 
         if self.has_quit:
             return None
-        self._show_code(path, function)
         remaining = others()
         try:
+            self._show_code(path, function)
             while True:
                 self._show_proposal(function, proposal, threshold)
                 choice = Prompt.ask(
@@ -58,19 +71,25 @@ class Review:
                 )
                 if choice == "t":
                     proposal = next(remaining)
-                elif choice != "e":
+                elif choice == "e":
+                    # Shown again before it is accepted, since escaping may change what was typed.
+                    edited = self._edited(proposal.doc)
+                    proposal = proposal if edited == proposal.doc else Proposal(edited, *_TYPED)
+                elif choice != "a":
                     self.has_quit = choice == "q"
-                    return proposal.doc if choice == "a" else None
-                elif (edited := self._edited(proposal.doc)) != proposal.doc:
-                    return edited
-        except KeyboardInterrupt, EOFError:
+                    return None
+                elif reason := refusal(proposal.doc):
+                    self._console.print(Text(f"Not written: {reason}.", style="red"))
+                else:
+                    return proposal.doc
+        except KeyboardInterrupt, EOFError, OSError:
             self.has_quit = True
             return None
 
     def _edited(self, doc: Doc) -> Doc:
         def ask(subject: str, text: str) -> str:
             question = Text(printable(f"{subject} (empty keeps it): "))
-            return text and (self._console.input(question).strip() or text)
+            return text and (_KEY_CODE.sub("", self._console.input(question)).strip() or text)
 
         summary = ask("summary", doc.summary or ".")
         entries = (entry._replace(text=ask(entry.subject, entry.text)) for entry in doc.entries)
@@ -98,4 +117,5 @@ class Review:
         self._console.print(
             Text("\n".join(["", *comment]), style="yellow" if doubtful else "green")
         )
-        self._console.print(f"confidence {proposal.confidence:.2f}{' (doubtful)' * doubtful}")
+        if math.isfinite(proposal.confidence):
+            self._console.print(f"confidence {proposal.confidence:.2f}{' (doubtful)' * doubtful}")

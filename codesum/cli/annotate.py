@@ -39,7 +39,7 @@ def annotate(
     no_cache: options.NoCacheOption = False,
 ) -> None:
     """Write the missing doc comments in place."""
-    from codesum.annotating.annotator import Annotator, Choices
+    from codesum.annotating.annotator import Annotator, Choices, patch_base
     from codesum.annotating.tally import Tally
     from codesum.repository.selection import Selection
     from codesum.summarizers.engine import MODELS, Engine
@@ -51,9 +51,10 @@ def annotate(
         from codesum.annotating.review import Review
 
         review = Review()
-    choices, tally = Choices(diff, style, include_runtime_docs, review), Tally()
+    projects, tally = selection.projects(), Tally()
+    choices = Choices(patch_base(projects) if diff else None, style, include_runtime_docs, review)
     try:
-        for project in selection.projects():
+        for project in projects:
             configured = project.settings.model
             name = model or (configured if configured in MODELS else str(project.root / configured))
             threshold = (

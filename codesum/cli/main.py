@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -50,6 +51,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Spares the interpreter its last collections, which free only what the system will.
     atexit.register(gc.freeze)
+    # Being told to stop cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="codesum")
     except CodesumError as error:

@@ -68,6 +68,9 @@ def print_patch(path: str, edit: Edit) -> None:
     from rich.console import Console
 
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-    for line in content.decode(edit.source.encoding, "replace").split("\n")[:-1]:
-        style = next((style for mark, style in _COLOURS.items() if line.startswith(mark)), None)
-        console.print(printable(line.removesuffix("\r").expandtabs(4)), style=style)
+    with console.capture() as captured:
+        for line in content.decode(edit.source.encoding, "replace").split("\n")[:-1]:
+            style = next((style for mark, style in _COLOURS.items() if line.startswith(mark)), None)
+            console.print(printable(line.removesuffix("\r").expandtabs(4)), style=style)
+    # A console would write past the stand-in for stdout that a progress bar installs.
+    sys.stdout.write(captured.get())

@@ -52,7 +52,7 @@ def edit(source: Source, docs: Mapping[Function, Doc], known: Outline | None = N
         # A PHP tag may say all that it needs to with a type.
         needed = [e.text for e in doc.entries if function.language != "php" or e.text]
         if not all(any(map(str.isalnum, text)) for text in (doc.summary, *needed)):
-            refused[function] = "the model wrote no words for it"
+            refused[function] = "there are no words for it"
             continue
         comment = _comment(source, function, doc)
         if comment.encode(source.encoding, "replace").decode(source.encoding) != comment:

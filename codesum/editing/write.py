@@ -18,10 +18,14 @@ def check_writable(path: Path) -> None:
         raise CodesumError("read-only")
     if status.st_nlink > 1:
         raise CodesumError("has other hard links, which an atomic write would cut")
+    if os.name == "posix" and os.geteuid() not in (0, status.st_uid):
+        raise CodesumError("belongs to another user, who would lose it in an atomic write")
+    if not os.access(path.parent, os.W_OK):
+        raise CodesumError("its folder is read-only")
 
 
 def write(path: Path, edit: Edit) -> None:
-    """Replace a file atomically, keeping its mode and owner."""
+    """Replace a file atomically, keeping its owner, mode and extended attributes."""
     check_writable(path)
     old = path.stat()
 
@@ -35,4 +39,5 @@ def write(path: Path, edit: Edit) -> None:
         new = draft.stat()
         if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             os.chown(draft, old.st_uid, old.st_gid)
-        shutil.copymode(path, draft)
+        shutil.copystat(path, draft)
+        os.utime(draft)

@@ -84,7 +84,11 @@ class Project:
         for target in self.targets:
             if target.is_dir():
                 found.update(self._walk(target, quiet=False))
-            elif self._is_wanted(target, self.root) and not self._is_link(target, quiet=False):
+            elif not self._is_wanted(target, self.root):
+                continue
+            elif target.is_symlink():
+                note(f"{shown(target)}: skipped, a link; name the file that it points to")
+            else:
                 found.add(target)
         return sorted(found, key=str)
 
@@ -162,21 +166,18 @@ class Project:
         own = (self._admits(f, True) and not self._settings_in(f) for f in reversed(folders))
         return self._admits(file, False) and all(own)
 
-    def _is_link(self, path: Path, quiet: bool) -> bool:
+    def _mention_link(self, path: Path) -> None:
         """Links are never followed; a file that one names inside the project is found anyway."""
-        if not path.is_symlink():
-            return False
         target = Path(os.path.realpath(path))
-        if not quiet and not (target.is_relative_to(self.root) and target.exists()):
+        if not (target.is_relative_to(self.root) and target.exists()):
             note(f"{shown(path)}: skipped, a link that is broken, loops or leaves the project")
-        return True
 
     def _walk(self, top: Path, quiet: bool) -> Iterator[Path]:
         for folder, entry in self._scan(top).entries:
             path = folder / entry.name
             if entry.is_symlink():
-                if self._admits(path, path.is_dir()):
-                    self._is_link(path, quiet)
+                if not quiet and self._admits(path, path.is_dir()):
+                    self._mention_link(path)
             elif entry.is_file() and self._admits(path, False):
                 yield path
 
