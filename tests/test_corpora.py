@@ -235,10 +235,49 @@ def test_an_index_runs_no_code(folder, part):
     assert not (folder.path / "ran").exists()
 
 
-def test_index_keeps_off_other_folders(folder):
-    folder.write({"a.jsonl": jsonl(ROWS), "docs/MAINTAINERS": "mine"})
+@pytest.mark.parametrize("name", ["MAINTAINERS", "index.json", "_MAIN_1.toc"])
+def test_index_keeps_off_other_folders(folder, name):
+    folder.write({"a.jsonl": jsonl(ROWS), f"docs/{name}": "{}"})
     assert "not an index" in folder.run("index", "a.jsonl", "-o", "docs", code=2).stderr
-    assert folder.read("docs/MAINTAINERS") == b"mine"
+    assert folder.read(f"docs/{name}") == b"{}"
+
+
+def test_a_rebuilt_index_keeps_its_private_folder_and_no_old_code(tmp_path):
+    pairs, private = list(map(pair_of, toy.rows())), tmp_path / "i"
+    private.mkdir(mode=0o700)
+    write_index(pairs, private)
+    write_index(pairs[-1:], private)
+    assert private.stat().st_mode & 0o777 == 0o700
+    assert sorted(path.suffix for path in private.iterdir()) == [".json", ".seg", ".toc"]
+    assert [p.summary for p in open_index(private).search(pairs[0].function, 5)] == [
+        pairs[-1].summary
+    ]
+
+
+def test_an_index_gives_away_no_answer(folder):
+    def bleu(source):
+        folder.run("index", source, "-o", "i")
+        options = ("--model", "retrieve", "--index", "i", "--output-format", "json")
+        return json.loads(folder.run("evaluate", source, *options).stdout)["scores"]["mean"]["BLEU"]
+
+    code = "def sum_all(a):\n" + "    a += 1\n" * 500
+    folder.write(
+        {"long.jsonl": jsonl([{"language": "python", "code": code, "docstring": "Add up."}])}
+    )
+    assert bleu("long.jsonl") == 0
+    # Twins share each summary, and no two summaries share a word.
+    twin = 'def {0}(x{1}):\n    """{2}"""\n    return x{1}\n'
+    for word in ("alpha", "bravo", "delta", "gamma", "kappa", "omega", "sigma", "theta"):
+        summary = f"A{word} b{word} c{word} d{word}."
+        folder.write({f"code/{word}{n}.py": twin.format(word, n, summary) for n in (1, 2)})
+    assert bleu("code") < 50
+
+
+def test_summarize_answers_every_line_of_jsonl_whatever_the_files_name(folder):
+    folder.write({"a.csv.jsonl": b";\n" + jsonl(toy.rows()[:1])})
+    bad, good = parsed(folder.run("summarize", "a.csv.jsonl", code=2).stdout)
+    assert "not valid JSON" in bad["error"]
+    assert good["summary"]
 
 
 def test_scores():
@@ -267,6 +306,6 @@ def test_strip_and_restore_never_retrieves_a_hidden_doc(folder):
         folder.write({f"r/{copy}.py": "".join(code)})
     hidden, visible = strip(folder.path / "r")
     assert 10 <= len(hidden) <= 30
-    assert not {case.reference for case in hidden} & {pair.summary for pair in visible["python"]}
+    assert not {pair.summary for pair in hidden} & {pair.summary for pair in visible["python"]}
     output = folder.run("evaluate", "r", "--model", "retrieve", "--output-format", "json").stdout
     assert json.loads(output)["scores"]["python"]["ROUGE-L"] == 0

@@ -2,20 +2,29 @@ import json
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 import toy
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.numpy import load_file
 from support import CODESUM, ROOT, jsonl, parsed
 
+from codesum.languages.base import Function
+from codesum.retrieval.prototypes import Pair
 from codesum.summarizers.folder import CALIBRATION, CRITIC, Design
 from codesum.tables import overlay, read_toml
 from codesum.training.corpus import Corpus
 from codesum.training.editsum_course import partners
 from codesum.training.esale_course import EsaleCourse
+from codesum.training.loop import Loop
 from codesum.training.recipe import Recipe, Schedule, build_recipe
 from codesum.training.rows import pair_of
+from codesum.training.run import train
 
 EDITSUM = {"arch": "editsum", "embedding-size": 32, "hidden-size": 64}
 STEPS = {"epochs": 0, "learning-rate": 0.005, "batch-size": 16, "patience": 0}
@@ -91,9 +100,43 @@ def test_a_repository_continues_the_shipped_model(folder, arch):
     folder.run("check", "new")
     assert all((folder.path / "m" / n).exists() == (arch == "esale") for n in (CRITIC, CALIBRATION))
     assert "--overwrite" in folder.run("train", "repo", "-o", "m", code=2).stderr
-    assert (
-        "holds no model" in folder.run("train", "repo", "-o", "new", "--overwrite", code=2).stderr
+
+
+@pytest.mark.parametrize("name", ["a.py", "model.json"])
+def test_overwrite_spares_a_folder_that_is_not_a_model(folder, name):
+    before = prepare(folder, EDITSUM, {}).write({f"m/{name}": "{}", "m/index/a.py": ""}).snapshot()
+    assert "holds no model" in folder.run(*TRAIN, "m", "--overwrite", code=2).stderr
+    assert folder.snapshot() == before
+
+
+def test_a_model_outlives_an_interrupted_start_in_its_own_folder(folder, monkeypatch):
+    log = prepare(folder, EDITSUM, {"max-steps": 2}).run(*TRAIN, "editsum").stderr
+    assert "--model ./editsum" in log
+    before = prepare(folder, EDITSUM, {"max-steps": 2, "start": "./editsum"}).snapshot()
+    monkeypatch.chdir(folder.path)
+    monkeypatch.setattr(Loop, "validation_loss", Mock(side_effect=KeyboardInterrupt))
+    recipe = build_recipe(Path("recipe.toml"), None, None, None)
+    with pytest.raises(KeyboardInterrupt):
+        train([Path("rows.jsonl")], Path("editsum"), recipe, None, "cpu")
+    assert before.items() <= folder.snapshot().items()
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["go", "ruby"]), st.integers(10, 90)), min_size=1, max_size=12
     )
+)
+def test_about_a_tenth_is_held_out_and_never_a_language(repositories):
+    pairs = [
+        Pair(Function(language, "f", ""), "Do it.", f"r{number}", f"f{row // 7}")
+        for number, (language, size) in enumerate(repositories)
+        for row in range(size)
+    ]
+    with tempfile.TemporaryFile() as spool:
+        corpus = Corpus(pairs, spool)
+    assert sorted(corpus.train + corpus.valid) == list(range(len(pairs)))
+    assert 0.05 <= len(corpus.valid) / len(pairs) <= 0.2
+    assert {pairs[n].function.language for n in corpus.train} == {r[0] for r in repositories}
 
 
 @pytest.mark.parametrize("decoder", ["shared", "fresh"])
@@ -119,6 +162,14 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, stop):
     assert process.returncode in (130, -signal.SIGKILL)
     folder.write({"other.jsonl": jsonl(toy.rows()[1:])})
     assert "began with" in folder.run("train", "other.jsonl", "-o", "m", "--resume", code=2).stderr
+    folder.write({"other.toml": toy.recipe(EDITSUM, {"max-steps": 5})})
+    assert (
+        "keeps the recipe"
+        in folder.run(*TRAIN, "m", "--resume", "--config", "other.toml", code=2).stderr
+    )
+    if stop == signal.SIGINT:
+        hurried = folder.run(*TRAIN, "m", "--resume", "--max-minutes", "0.001", code=2)
+        assert "counts the whole run" in hurried.stderr
     log = folder.run(*TRAIN, "m", "--resume").stderr
     assert stop == signal.SIGKILL or "resuming at step 0." not in log
     whole, resumed = (

@@ -31,12 +31,16 @@ def train(
 
     state = read_state(output) if resume else None
     if state:
-        # The run keeps the recipe that it began with; only its time limit may change.
+        began_with = run.recipe_of(state).design.arch
+        if arch not in (None, began_with):
+            raise CodesumError(f"{output} holds a run of {began_with}, not of {arch}")
+        asked = (
+            build_recipe(config, began_with, backbone, max_minutes) if config or backbone else None
+        )
+        run.check_resumable(state, asked, max_minutes)
         if max_minutes is not None:
             state.recipe[1]["max_minutes"] = max_minutes
         recipe = run.recipe_of(state)
-        if arch not in (None, recipe.design.arch):
-            raise CodesumError(f"{output} holds a run of {recipe.design.arch}, not of {arch}")
     else:
         run.check_output(output, overwrite)
         recipe = build_recipe(config, arch, backbone, max_minutes)

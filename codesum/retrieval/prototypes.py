@@ -1,12 +1,12 @@
 """Documented functions, and the nearest of them to a given one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from codesum.languages.base import Function
 from codesum.retrieval.bm25 import Bm25
 from codesum.retrieval.likeness import likeness
-from codesum.retrieval.terms import code_terms
+from codesum.retrieval.terms import MAX_CODE_CHARS, code_terms
 
 MAX_PROTOTYPES = 4
 MIN_SIMILARITY = 0.15
@@ -55,16 +55,24 @@ class Index:
         return [Prototype(*p[:2], likeness(function, p.function, score)) for p, score in pairs]
 
 
-def nearest(function: Function, indexes: Iterable[Index], unseen: bool = False) -> list[Prototype]:
+def _stored_ink(function: Function) -> str:
+    """A lasting index keeps only the start of long code."""
+    return function._replace(code=function.code[:MAX_CODE_CHARS]).ink
+
+
+def nearest(
+    function: Function, indexes: Iterable[Index], unseen: bool = False, hidden: Container[str] = ()
+) -> list[Prototype]:
     """Return the nearest prototypes in all the indexes, one for each summary.
 
     With `unseen`, as when training or scoring, the function's own entry is passed over.
+    So are the `hidden` summaries.
     """
     found = [prototype for index in indexes for prototype in index.search(function, _CANDIDATES)]
     distinct: dict[str, Prototype] = {}
-    own = function.ink if unseen else None
+    own = _stored_ink(function) if unseen else None
     for prototype in sorted(found, key=lambda prototype: -prototype.similarity):
-        if not (own and prototype.function.ink == own):
+        if prototype.summary not in hidden and not (own and _stored_ink(prototype.function) == own):
             distinct.setdefault(prototype.summary, prototype)
         if len(distinct) == MAX_PROTOTYPES:
             break

@@ -4,10 +4,9 @@ import io
 import json
 import pickle
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,6 +29,7 @@ from codesum.terminal import progress
 FORMAT = 1
 _MANIFEST = "index.json"
 _OWN_FILE = re.compile(r"index\.json|_MAIN_\d+\.toc|MAIN_\w+\.seg|MAIN_WRITELOCK")
+_DRAFT = ".codesum-"
 _FIELD = "terms"
 _HARMLESS = {
     ("whoosh.codec.whoosh3", "W3Segment"),
@@ -69,18 +69,28 @@ def _schema() -> Schema:
     return Schema(**{_FIELD: KEYWORD(scorable=True)}, pair=STORED)
 
 
+def _files_of_an_index(folder: Path) -> set[Path]:
+    """Return the files of codesum's index in a folder, and refuse one that holds anything else."""
+    files = {path for path in folder.glob("*") if not path.name.startswith(_DRAFT)}
+    with suppress(CodesumError):
+        if files:
+            read_versioned(folder / _MANIFEST, "an index", FORMAT)
+        if all(_OWN_FILE.fullmatch(path.name) for path in files):
+            return files
+    raise CodesumError(f"{folder} holds files that are not an index; choose another folder")
+
+
 def write_index(pairs: Iterable[Pair], folder: Path) -> int:
     """Write an index folder, replacing an earlier index only once the new one is whole."""
-    folder = folder.resolve()
-    if folder.exists() and not all(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
-        raise CodesumError(f"{folder} holds files that are not an index; choose another folder")
+    outdated = _files_of_an_index(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
+    # A folder that exists is filled, not replaced, so that it keeps its permissions.
+    beside = folder if folder.exists() else folder.parent
     with (
-        tempfile.TemporaryDirectory(prefix=".codesum-", dir=folder.parent) as scratch,
+        tempfile.TemporaryDirectory(prefix=_DRAFT, dir=beside) as scratch,
         progress("Indexing", None) as advance,
     ):
-        draft = Path(scratch, "new")
-        draft.mkdir()
+        draft = Path(scratch)
         count = 0
         with whoosh.index.create_in(draft, _schema()).writer(limitmb=256) as writer:
             for count, (function, summary, *_) in enumerate(pairs, 1):
@@ -92,10 +102,12 @@ def write_index(pairs: Iterable[Pair], folder: Path) -> int:
         if not count:
             raise CodesumError("found no documented function with a usable summary")
         (draft / _MANIFEST).write_text(json.dumps({"format": FORMAT}) + "\n")
-        shutil.rmtree(draft / "MAIN.tmp", ignore_errors=True)
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
+        folder.mkdir(exist_ok=True)
+        # The table of contents comes last, and switches readers to the new segment.
+        for path in [draft / _MANIFEST, *draft.glob("*.seg"), *draft.glob("*.toc")]:
+            outdated.discard(path.replace(folder / path.name))
+    for path in outdated:
+        path.unlink(missing_ok=True)
     return count
 
 

@@ -1,6 +1,6 @@
 """From functions to worded summaries with a confidence, by whichever model was chosen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +51,8 @@ class Engine:
         self._calibration = Calibration.of(design.arch, self._folder)
         # A sentence below this is shortened, if that makes it reach it.
         self.threshold = threshold if threshold >= 0 else self._calibration.threshold
+        # Summaries that are being scored against, which no index may give away.
+        self.hidden: Container[str] = ()
         self.describes = design.arch == "esale" and design.decoder == "shared"
 
     @cached_property
@@ -113,7 +115,7 @@ class Engine:
         requests = []
         for function in functions:
             own = filter(None, [indexes.get(family(function.language))])
-            found = nearest(function, [*own, *self._lasting_indexes], unseen)
+            found = nearest(function, [*own, *self._lasting_indexes], unseen, self.hidden)
             shown = relevant(found) if self._design.arch == "esale" else found
             requests.append(Request(function, shown))
         return requests

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import math
 import os
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import BinaryIO
 
@@ -46,8 +47,9 @@ class Corpus:
             label = (family(function.language), repository, path, split)
             self._labels.append(shared.setdefault(label, label))
         spool.flush()
-        self.digest = digest.hexdigest()
         self.train, self.valid, self.split_by = self._split()
+        digest.update(json.dumps((self.train, self.valid)).encode())
+        self.digest = digest.hexdigest()
         self._members: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         context = (number for number, label in enumerate(self._labels) if label[3] == "context")
         for number in sorted((*self.train, *context)):
@@ -82,21 +84,27 @@ class Corpus:
         for unit, key in (
             ("repository", lambda number: self._labels[number][1]),
             ("file", lambda number: "/".join(self._labels[number][1:3])),
-            ("row", str),
         ):
-            sizes = Counter(map(key, numbers))
-            held, total = set(), 0
-            for group in sorted(sizes, key=fraction):
-                # No group is worth holding out if it takes most of the data with it.
-                if total < _VALIDATION_SHARE * len(numbers) and (
-                    total + sizes[group] <= len(numbers) / 2
-                ):
-                    held.add(group)
-                    total += sizes[group]
-            if held:
-                valid = [number for number in numbers if key(number) in held]
-                return [n for n in numbers if key(n) not in held], valid, f"split by {unit}"
-        raise AssertionError("two rows can always be split")
+            if valid := self._whole_groups(numbers, key):
+                return sorted(set(numbers).difference(valid)), valid, f"split by {unit}"
+        shuffled = sorted(numbers, key=lambda number: fraction(str(number)))
+        count = math.ceil(_VALIDATION_SHARE * len(numbers))
+        return sorted(shuffled[count:]), sorted(shuffled[:count]), "split by row"
+
+    def _whole_groups(self, numbers: Sequence[int], key: Callable[[int], str]) -> list[int]:
+        """Return groups that make about the validation share and leave most of each language."""
+        groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for number in numbers:
+            groups[key(number)][self._labels[number][0]] += 1
+        sizes, wanted = sum(groups.values(), Counter[str]()), _VALIDATION_SHARE * len(numbers)
+        chosen, held = set(), Counter[str]()
+        for name in sorted(groups, key=fraction):
+            more = held + groups[name]
+            spares = all(count <= sizes[language] / 2 for language, count in more.items())
+            if held.total() < wanted and more.total() <= 2 * wanted and spares:
+                chosen.add(name)
+                held = more
+        return [n for n in numbers if key(n) in chosen] if held.total() >= wanted / 2 else []
 
     def validation_sample(self, size: int) -> list[int]:
         """Return validation pairs, taken in turn from each language and repository."""

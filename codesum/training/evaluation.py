@@ -57,13 +57,13 @@ def _corpus_cases(source: Path) -> list[Case]:
     return held_out or [case for _, case in rows]
 
 
-def strip(folder: Path) -> tuple[list[Case], dict[str, list[Pair]]]:
+def strip(folder: Path) -> tuple[list[Pair], dict[str, list[Pair]]]:
     """Hide a third of a repository's docs. Return those, and the rest by language."""
     hidden, visible = [], defaultdict(list)
     for pair in next(mine([folder])):
         # Choosing by summary hides every copy of a doc together, so none can be retrieved.
         if fraction(pair.summary.lower()) < _HIDDEN_SHARE:
-            hidden.append(_case(pair))
+            hidden.append(pair)
         else:
             visible[family(pair.function.language)].append(pair)
     return hidden, visible
@@ -75,12 +75,13 @@ def _scored(
     indexes: dict[str, Index] = {}
     moods: dict[str, Mood | None] = {}
     if source.is_dir():
-        cases, visible = strip(source)
+        hidden, visible = strip(source)
+        cases, engine.hidden = list(map(_case, hidden)), {pair.summary for pair in hidden}
         for language, pairs in visible.items() if prototypes else ():
             indexes[language] = Index.of(pairs)
             moods[language] = prevailing_mood(pair.summary for pair in pairs)
     else:
-        cases = _corpus_cases(source)
+        cases, engine.hidden = _corpus_cases(source), ()
     cases = sorted(cases, key=lambda case: fraction(case.function.code))[:limit]
     with progress("Summarizing", len(cases)) as advance:
         functions = [case.function for case in cases]

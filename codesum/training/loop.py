@@ -211,7 +211,7 @@ class Loop:
         own = [total, time.monotonic() - started, float(self._interrupted)]
         shared = accelerator.reduce(torch.tensor(own, device=accelerator.device), "mean")
         if not shared.isfinite().all():
-            raise CodesumError("the loss is no longer finite; lower the recipe's learning-rate")
+            raise CodesumError("the loss is no longer finite; start again at a lower learning-rate")
         mean_loss, seconds, interrupted = shared.tolist()
         state.step += 1
         state.seconds += seconds

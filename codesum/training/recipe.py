@@ -100,6 +100,8 @@ def build_recipe(
     if schedule.start:
         start = shipped(schedule.start) if schedule.start in ARCHITECTURES else Path(schedule.start)
         design, schedule = read_design(start), schedule._replace(start=str(start.resolve()))
+        if design.arch != model.get("arch", design.arch):
+            raise CodesumError(f"{config}: start is a model of {design.arch}, not of {arch}")
     design = overlay(design, model, config)
     if arch == "esale":
         design = _with_backbone(design, rank_chosen=bool(schedule.start) or "lora-rank" in model)

@@ -36,7 +36,7 @@ _ALIASES = {
 
 def is_table(path: Path) -> bool:
     """Tell whether a file's name says that it is CSV or TSV, and not JSONL."""
-    return not {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes))
+    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
 
 
 def _open(path: Path) -> TextIO:
@@ -49,7 +49,8 @@ def _open(path: Path) -> TextIO:
 def _numbered(path: Path, file: TextIO) -> Iterator[tuple[int, _Record]]:
     """Yield each JSON line or CSV record that is not blank, with the line that it starts on."""
     lines = enumerate(file, 1)
-    start, first = next(((n, line) for n, line in lines if line.strip(" \t\r\n,;")), (1, ""))
+    blank = " \t\r\n,;" if is_table(path) else None
+    start, first = next(((n, line) for n, line in lines if line.strip(blank)), (1, ""))
     if "\0" in first:
         raise CodesumError(f"{path}: is binary or UTF-16; save it as UTF-8")
     if not is_table(path):

@@ -1,5 +1,6 @@
 """One `codesum train`, from sources to a model folder and its scores."""
 
+import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -12,14 +13,15 @@ from filelock import FileLock, Timeout
 
 from codesum.errors import CodesumError
 from codesum.summarizers.devices import fast_dtype, load_weights, torch_device
+from codesum.summarizers.engine import MODELS
 from codesum.summarizers.folder import (
     CALIBRATION,
     CRITIC,
     INDEX,
-    MANIFEST,
     VOCABULARY,
     WEIGHTS,
     Design,
+    read_design,
     write_design,
 )
 from codesum.summarizers.wording import named, worded
@@ -32,21 +34,38 @@ from codesum.training.recipe import Recipe, Schedule
 from codesum.training.rows import pairs_from
 
 _LOCK = ".lock"
-_MODEL_FILES = (MANIFEST, WEIGHTS, CHECKPOINT, VOCABULARY, CRITIC, CALIBRATION)
 
 
 def recipe_of(state: State) -> Recipe:
     """Return the recipe that a run began with."""
     design, schedule = state.recipe
-    return Recipe(Design(**design), Schedule(**schedule))  # type: ignore[arg-type]
+    found = Schedule(**schedule)  # type: ignore[arg-type]
+    return Recipe(Design(**design), found._replace(tasks=tuple(found.tasks)))  # type: ignore[arg-type]
+
+
+def check_resumable(state: State, asked: Recipe | None, max_minutes: float | None) -> None:
+    """Refuse options that a resumed run would ignore, or that would end it at once."""
+    design, schedule = recipe_of(state)
+    if asked and asked != (design, schedule._replace(max_minutes=asked.schedule.max_minutes)):
+        raise CodesumError(
+            "a run keeps the recipe that it began with; resume without --config and --backbone, "
+            "or start again with --overwrite"
+        )
+    if max_minutes and max_minutes != schedule.max_minutes and 60 * max_minutes <= state.seconds:
+        raise CodesumError(
+            f"--max-minutes counts the whole run, which has used {state.seconds / 60:.3g} already"
+        )
 
 
 def check_output(folder: Path, overwrite: bool) -> None:
     """Refuse a folder whose contents a new run would destroy unasked."""
     if not folder.exists() or not any(path.name != _LOCK for path in folder.iterdir()):
         return
-    if not (folder / MANIFEST).is_file():
-        raise CodesumError(f"{folder} is not empty and holds no model; choose another folder")
+    try:
+        read_design(folder)
+    except CodesumError as error:
+        message = f"{folder} is not empty and holds no model; choose another folder"
+        raise CodesumError(message) from error
     if not overwrite:
         resume = "--resume to continue, " if (folder / CHECKPOINT).exists() else ""
         raise CodesumError(
@@ -104,7 +123,7 @@ def train(
         state = resumed or State([part._asdict() for part in recipe], corpus.digest, processes)
         if (state.corpus_digest, state.processes) != (corpus.digest, processes):
             raise CodesumError(
-                "--resume needs the sources and process count that the run began with"
+                "--resume needs the sources, source names and process count that the run began with"
             )
         course = _course(recipe, corpus, dtype, processes)
         validation = corpus.validation_sample(recipe.schedule.validation_rows)
@@ -117,15 +136,17 @@ def train(
             except Timeout as error:
                 raise CodesumError(f"{folder}: another run is training into it") from error
             note(
-                f"Training {recipe.design.arch} on {plural(len(corpus.train), 'pair')}; "
+                f"{'Continuing' if recipe.schedule.start else 'Training a fresh'} "
+                f"{recipe.design.arch} on {plural(len(corpus.train), 'pair')}; "
                 f"{len(corpus.valid)} held out ({corpus.split_by}); {accelerator.device}"
                 + (f"; resuming at step {state.step}." if resumed else ".")
             )
         if not resumed:
             scores = _scores(course, corpus, validation, accelerator) if main else {}
-            if main:
-                _start_folder(folder, recipe.design, course)
+            # This is the first write, so a model that is continued in place is never missing.
             state.scores_before = {"validation loss": loop.validate(), **scores}
+            if main:
+                _complete_folder(folder, recipe.design, course)
             loop.checkpoint()
         if not loop.run():
             return False
@@ -135,15 +156,18 @@ def train(
             (folder / CHECKPOINT).unlink()
             (folder / _LOCK).unlink(missing_ok=True)
             _report(state, {"validation loss": state.best_loss, **scores}, len(validation))
-            note(f"Wrote {folder}. Use it with: codesum annotate --model {folder}")
+            # Alone, such a name would choose the model that ships.
+            name = f"./{folder}" if str(folder) in MODELS else str(folder)
+            note(f"Wrote {folder}. Use it with: codesum annotate --model {shlex.quote(name)}")
     return True
 
 
-def _start_folder(folder: Path, design: Design, course: Course) -> None:
-    for name in _MODEL_FILES:
+def _complete_folder(folder: Path, design: Design, course: Course) -> None:
+    """Put the rest of a model beside its weights, in place of an earlier one's."""
+    write_design(folder, design)
+    for name in (CHECKPOINT, VOCABULARY, CRITIC, CALIBRATION):
         (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / INDEX, ignore_errors=True)
-    write_design(folder, design)
     course.save_extras(folder)
 
 
