@@ -240,3 +240,12 @@ def test_bad_models_and_devices(repo):
     assert "no model 'nope'" in repo.run("annotate", "--model", "nope", code=2).stderr
     assert "upgrade codesum" in repo.run("annotate", "--model", "future", code=2).stderr
     assert "no cuda:99 device" in repo.run("annotate", "--device", "cuda:99", code=2).stderr
+
+
+@pytest.mark.parametrize("nearby", ["Weigh the box.", "Put the box on the scale."])
+def test_of_two_like_functions_the_neighbour_is_followed(repo, nearby):
+    code = 'def weigh_{0}(box):\n    """{1}"""\n    return box.{0}\n'
+    (far,) = {"Weigh the box.", "Put the box on the scale."} - {nearby}
+    gap = "def weigh_top(box):\n    return box.top\n"
+    repo.write({"a.py": code.format("lid", far), "b.py": code.format("rim", nearby) + gap})
+    assert f'+    """{nearby}' in repo.run("annotate", "--diff", "--model", "retrieve", *ALL).stdout

@@ -48,6 +48,8 @@ class Function(NamedTuple):
     decorators: tuple[str, ...] = ()
     slot: Slot | None = None
     hold: Hold | None = None
+    # A checksum of its file, and its number among the file's functions.
+    place: tuple[int, int] | None = None
 
     @property
     def qualified_name(self) -> str:

@@ -1,6 +1,7 @@
 """The one extractor that `check`, `annotate`, `mine` and `summarize` share."""
 
 import re
+import zlib
 from collections.abc import Iterator
 
 from codesum import languages
@@ -26,6 +27,8 @@ def outline(syntax: Syntax) -> Outline:
         functions = sorted(found, key=lambda function: (function.line, function.column))
     except RecursionError:
         return Outline([], {}, "nested too deeply to read")
+    file = zlib.crc32(syntax.bytes)
+    functions = [function._replace(place=(file, n)) for n, function in enumerate(functions)]
     return Outline(functions, syntax.supertypes, _problem(syntax, functions))
 
 

@@ -45,3 +45,10 @@ def likeness(function: Function, other: Function, search_score: float) -> float:
         + 0.04 * (ours.first_word == theirs.first_word)
         + 0.04 * (function.scope == other.scope)
     )
+
+
+def closeness(function: Function, other: Function) -> float:
+    """Return what a neighbour in the same file adds to its likeness, having the same author."""
+    if not (function.place and other.place) or function.place[0] != other.place[0]:
+        return 0.0
+    return 0.22 / max(abs(function.place[1] - other.place[1]), 1) ** 0.5

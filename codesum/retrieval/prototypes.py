@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from codesum.languages.base import Function
 from codesum.retrieval.bm25 import Bm25
-from codesum.retrieval.likeness import likeness
+from codesum.retrieval.likeness import closeness, likeness
 from codesum.retrieval.terms import MAX_CODE_CHARS, code_terms
 
-MAX_PROTOTYPES = 4
+MAX_PROTOTYPES = 3
 MIN_SIMILARITY = 0.15
 # Beside a much nearer prototype, another costs tokens and adds nothing.
 _SHARE_OF_BEST = 0.5
@@ -71,7 +71,7 @@ def nearest(
     found = [prototype for index in indexes for prototype in index.search(function, _CANDIDATES)]
     distinct: dict[str, Prototype] = {}
     own = _stored_ink(function) if unseen else None
-    for prototype in sorted(found, key=lambda prototype: -prototype.similarity):
+    for prototype in sorted(found, key=lambda p: -p.similarity - closeness(function, p.function)):
         if prototype.summary not in hidden and not (own and _stored_ink(prototype.function) == own):
             distinct.setdefault(prototype.summary, prototype)
         if len(distinct) == MAX_PROTOTYPES:
