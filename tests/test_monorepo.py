@@ -35,6 +35,16 @@ def test_options_reach_every_package(monorepo):
         "--include-private", "--exclude", "libs/api/inner", "--exclude", "/a.py"
     )
     assert found == ["serve", "_hidden", "plain", "top"]
+    assert "made" in monorepo.missing("--exclude", "!made")
+
+
+def test_a_package_with_nothing_to_retrieve_does_not_stop_the_others(repo):
+    known = 'def half(x):\n    """Return half of it."""\n'
+    repo.write({"a/codesum.toml": "", "b/codesum.toml": ""})
+    repo.write({"a/a.py": GAP.format("a"), "b/b.py": known + GAP.format("b")})
+    log = repo.run("annotate", "--model", "retrieve", "--min-confidence", "0", code=2).stderr
+    assert log.startswith("a: retrieve starts from a documented function")
+    assert repo.missing() == ["a"]
 
 
 def test_a_package_that_is_also_named_is_counted_once(monorepo):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -114,15 +115,20 @@ class Annotator:
         """Find reviewed functions in a file that was saved meanwhile, so that no work is lost."""
         if not self._choices.review:
             raise CodesumError(CHANGED)
-        functions = () if now.outline.problem else now.outline.functions
-        gaps = {(f.qualified_name, f.ink, f.hold): f for f in functions if f.doc is None}
+        identity, problem = (
+            attrgetter("qualified_name", "ink", "access", "hold"),
+            now.outline.problem,
+        )
+        gaps = {identity(f): f for f in now.outline.functions if f.doc is None and not problem}
         kept = {}
         for old, doc in docs.items():
-            if gap := gaps.pop((old.qualified_name, old.ink, old.hold), None):
+            if gap := gaps.pop(identity(old), None):
                 kept[gap] = doc
             else:
                 texts = " ".join((doc.summary, *(entry.text for entry in doc.entries)))
                 self._tally.hold(now.path, old, f"changed during the review of: {texts}")
+        if problem:
+            raise CodesumError(problem)
         return kept
 
     def _finish(self, file: Surveyed, docs: Mapping[Function, Doc], context: Context) -> None:

@@ -88,7 +88,8 @@ class Review:
 
     def _edited(self, doc: Doc) -> Doc:
         def ask(subject: str, text: str) -> str:
-            question = Text(printable(f"{subject} (empty keeps it): "))
+            # On a line of its own, since line editing redraws the answer's line from its start.
+            question = Text(printable(f"{subject} (empty keeps it):") + "\n")
             return text and (_KEY_CODE.sub("", self._console.input(question)).strip() or text)
 
         summary = ask("summary", doc.summary or ".")

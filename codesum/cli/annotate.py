@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import Annotated
 
 from typer import Exit, Option
@@ -42,7 +43,7 @@ def annotate(
     from codesum.annotating.annotator import Annotator, Choices, patch_base
     from codesum.annotating.tally import Tally
     from codesum.repository.selection import Selection
-    from codesum.summarizers.engine import MODELS, Engine
+    from codesum.summarizers.engine import MODELS, Engine, NothingToRetrieveError
     from codesum.terminal import note
 
     selection = Selection(paths, staged, since, hook, include_private, exclude, not no_cache)
@@ -53,6 +54,7 @@ def annotate(
         review = Review()
     projects, tally = selection.projects(), Tally()
     choices = Choices(patch_base(projects) if diff else None, style, include_runtime_docs, review)
+    engines = lru_cache(maxsize=1)(Engine)  # A monorepo's packages mostly share one.
     try:
         for project in projects:
             configured = project.settings.model
@@ -60,9 +62,12 @@ def annotate(
             threshold = (
                 project.settings.min_confidence if min_confidence is None else min_confidence
             )
-            engine = Engine(name, index, device, beam, not no_cache, threshold)
+            engine = engines(name, index, device, beam, not no_cache, threshold)
             reports = selection.resolved(project).reports(project, for_editing=True)
-            Annotator(project, choices, tally).run(reports, engine)
+            try:
+                Annotator(project, choices, tally).run(reports, engine)
+            except NothingToRetrieveError as error:
+                tally.fail(project.root, str(error))
     except KeyboardInterrupt:
         note("Interrupted. Finished files are kept; run again for the rest.")
         tally.close(diff)

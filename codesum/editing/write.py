@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from codesum.editing.insertions import Edit
@@ -39,5 +40,8 @@ def write(path: Path, edit: Edit) -> None:
         new = draft.stat()
         if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             os.chown(draft, old.st_uid, old.st_gid)
+        # The draft may have inherited an ACL from its folder. Only Linux has this call.
+        with suppress(AttributeError, OSError):
+            os.removexattr(draft, "system.posix_acl_access")
         shutil.copystat(path, draft)
         os.utime(draft)

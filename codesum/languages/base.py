@@ -89,8 +89,6 @@ class Language(Protocol):
     FRAMES: list[str]
     # Valid code that the grammar rejects, each with a same-length stand-in that it accepts.
     MENDS: list[Mend]
-    # The same for code on which it fails without an error. These are always applied.
-    FIRST_MENDS: list[Mend]
 
     def grammar(self, suffix: str) -> object:
         """Return the tree-sitter grammar for files with this suffix."""

@@ -26,7 +26,6 @@ _ALIGNED = Hold("gofmt aligns it with the lines around it; put a blank line abov
 
 WIDTH = 80
 FRAMES = ["%s\n"]
-FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
     # These two when shadowed, or `new(expression)`. Given a type, they must keep their names.
     blank(

@@ -32,7 +32,6 @@ _RULES = BlockRules(
 
 WIDTH = 100
 FRAMES = ["class _ {\n%s\n}"]
-FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
     blank(rb"(@[\w.]+(?:\([^()]*\))?)\s*\.\.\."),  # An annotation on varargs.
     blank(rb"\bimport (module) "),

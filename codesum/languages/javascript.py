@@ -48,7 +48,6 @@ _RULES = BlockRules(
 
 WIDTH = 80
 FRAMES = ["%s", "module.exports = %s", "class _ {\n%s\n}", "module.exports = {\n%s\n}"]
-FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
     blank(rb"\bexport\s+(type)\s+\*"),
     blank(rb"[<,\n][ \t]*((?:in\s+out|in|out)\s+)(?=[A-Z]\w*\s*(?:[,>=]|extends\b))"),  # Variance.

@@ -30,14 +30,15 @@ _RULES = BlockRules(
     ),
     header_tags=frozenset({"file", "package"}),
 )
+_HALT = re.compile(rb"(?i)__halt_compiler\b")
+_IN_CODE = rb"(?m)^(?![ \t]*(?://|#|/?\*)).*?"  # On a line that is no comment.
 
 WIDTH = 100
 FRAMES = ["<?php class _ {\n%s\n}", "<?php\n%s", "%s"]
-FIRST_MENDS: list[Mend] = []
 MENDS: list[Mend] = [
-    blank(rb"(?im)^[^\n/#*\"']*\b__halt_compiler\(\);((?s:.*))"),
+    blank(_IN_CODE + rb"(?i:\b__halt_compiler)\(\);((?s:.*))"),
     # The body of a heredoc.
-    blank(rb"<<< *[\"']?(\w+)[\"']?\r?\n(?![ \t]*\1\b)((?s:.*?))\n[ \t]*\1\b"),
+    blank(_IN_CODE + rb"<<< *[\"']?(\w+)[\"']?\r?\n(?![ \t]*\1\b)((?s:.*?))\n[ \t]*\1\b"),
     # Keywords as the names of constants and of trait methods.
     blank(rb"\bconst +(\w+) *=|(?m:^[ \t]*)(\w+) +as +\w[\w ]*;", b"x"),
     blank(rb"\(void\)"),
@@ -57,6 +58,8 @@ def functions(syntax: Syntax) -> Iterator[Function]:
 
 def _walk(syntax: Syntax, parent: Node, scope: tuple[str, ...]) -> Iterator[Function]:
     for node in parent.named_children:
+        if _HALT.match(syntax.bytes, node.start_byte):
+            return  # The rest of the file is data.
         if node.type in _COMPOUND:
             yield from _walk(syntax, node, scope)
         elif node.type in _TYPES and (body := node.child_by_field_name("body")):

@@ -23,6 +23,7 @@ _TOKEN = (
     rb"(?s)#[^\n]*|\"\"\"(?:\\.|.)*?\"\"\"|'''(?:\\.|.)*?'''|\"(?:\\.|[^\"\n])*\"|"
     rb"'(?:\\.|[^'\n])*'|\\\r?\n|[()\[\]{}\n]"
 )
+_STAR = rb"(?:[\[,:=]|\breturn|\byield|\bin) *(\*)"
 _BRACKETED = rb"[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}])*[)\]}]"
 
 
@@ -39,22 +40,15 @@ def _join_bracketed_lines(text: bytes) -> bytes:
     return re.sub(_TOKEN, replace, text)
 
 
-def _join_comment_runs(text: bytes) -> bytes:
-    """The grammar takes quadratic time over a long run of comment lines."""
-    if text.count(b"#") <= 500:
-        return text
-    return re.sub(rb"(?m)^[ \t]*#.*(?:\n\s*#.*){100,}", lambda r: r[0].replace(b"\n", b" "), text)
-
-
 WIDTH = 88
 FRAMES = ["%s", "if 1:\n%s", "if 1:\n %s"]
-FIRST_MENDS: list[Mend] = [_join_comment_runs]
 MENDS: list[Mend] = [
     _join_bracketed_lines,
     # Type parameters, which may have defaults.
     blank(rb"\b(?:def|class|type) +\w+(\[(?:[^\[\]\n]|\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\])*\])"),
     # Unpacking in subscripts, annotations and bare tuples.
-    blank(rb"(?:[\[,:=]|\breturn|\byield|\bin) *(\*)(?=[\w(\[])", b"_"),
+    blank(_STAR + rb"(?=[(\[])"),
+    blank(_STAR + rb"(?=\w)", b"_"),  # As part of the name, a parameter's star is kept.
     # Unpacking in comprehensions.
     blank(rb"[{(]\s*(\*\*?)(?:[^,()\[\]{}]|" + _BRACKETED + rb")*?\sfor\b"),
     # The keyword moves behind the next, because a statement's indent must hold.

@@ -15,6 +15,7 @@ from codesum.languages.comments import (
     is_licence,
     without_tags,
 )
+from codesum.languages.ruby_heredocs import heredoc_lines
 from codesum.languages.syntax import Finding, Mend, Syntax, blank, code_children
 
 _COMPOUND = frozenset(
@@ -41,14 +42,16 @@ _STAYS_ABOVE = re.compile(
 _STAYS_BELOW = re.compile(rf"#[:|]\s|#\s*(?::?(?:{_TOOLS})\s*:|:no(?:cov|doc):|@rbs\b|{NEXT_LINE})")
 _NODOC = re.compile(r"#\s*:nodoc:( all)?")
 _ENDLESS_COMMAND = (
-    rb"(\bdef +[\w.?!]+(?:\([^()\n]*\))?) += +(?!(?:if|unless|case|begin|while|until|for)\b)"
-    rb"([\w@$.:]++[?!]?)(?= +(?!(?:if|unless|while|until|rescue|and|or|in|do)\b)"
-    rb"(?:[\w\"'`@$\[]|[:%/<*&!~-]++[^\s=])|.{0,200}[\w)?!] <<[~-]?[\"'`]?\w)"
+    rb"(\bdef +[^\s(]+(?:\((?:[^()]|\([^()]*\)){0,500}+\))?) +=\s+"
+    rb"(?!(?:if|unless|case|begin|while|until|for|class|self|nil|true|false)\b(?!\.))"
+    rb"((?:[\w@$:]+&?\.)*[a-z_]\w*+[?!]?)"
+    rb"(?= +(?!(?:if|unless|while|until|rescue|and|or|in|do|end|else)\b)"
+    rb"(?:[\w\"'`@$\[]|(?:<<[~-]?|\*\*|->|[:%/*&!~-])[^\s=&*]))"
 )
 
 
 def _split_endless_commands(text: bytes) -> bytes:
-    """Make `def a = puts b` two statements, since the grammar would misread the arguments."""
+    """Make `def a = puts b` two statements, which keeps any string that the arguments open."""
 
     def split(match: re.Match[bytes]) -> bytes:
         head, callee = match.groups()
@@ -61,7 +64,6 @@ def _split_endless_commands(text: bytes) -> bytes:
 
 WIDTH = 80
 FRAMES = ["%s\n"]
-FIRST_MENDS: list[Mend] = [_split_endless_commands]
 MENDS: list[Mend] = [
     blank(rb",\s*(&)\s*\n\s*\)", b"x"),  # An anonymous block argument that ends its line.
     blank(rb"\bdef +(super|self|[A-Z]\w*=)(?=[( \r\n])|\b(defined\?):", b"x"),
@@ -70,6 +72,7 @@ MENDS: list[Mend] = [
     # The body of a heredoc.
     blank(rb"<<[~-]?[\"']?([A-Z_]+)\b.*\n(?![ \t]*\1\r?\n)((?s:.*?))\n[ \t]*\1\r?(?:\n|\Z)"),
     blank(rb"(?<![\\\r])(\r?\n)[ \t]*(?:&&|\|\||(?:and|or)\s)"),  # A leading operator.
+    _split_endless_commands,
 ]
 
 
@@ -80,7 +83,9 @@ def grammar(suffix: str) -> object:
 
 def functions(syntax: Syntax) -> list[Function]:
     """Find methods. A top-level `def` counts as public, since it is a script's API."""
-    return _Body(syntax, (), Access.PUBLIC, Access.PUBLIC).read(syntax.root)
+    found = _Body(syntax, (), Access.PUBLIC, Access.PUBLIC).read(syntax.root)
+    text = heredoc_lines(syntax)
+    return [function for function in found if function.line not in text]
 
 
 class _Body:
@@ -196,7 +201,7 @@ class _Body:
 def _end(syntax: Syntax, method: Node) -> int:
     """Return where a method ends in the source, which is a statement later if it was split."""
     body, last = method.child_by_field_name("body"), method
-    if body and body.type == "integer" and syntax.text(body) in ("=", " "):
+    if body and body.type == "integer" and not syntax.text(body).strip("= \r\n"):
         while not last.next_named_sibling and last.parent:
             last = last.parent
         return (last.next_named_sibling or method).end_byte

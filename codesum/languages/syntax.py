@@ -16,6 +16,7 @@ from codesum.languages.source import Source
 
 COMMENT_TYPES = frozenset({"comment", "line_comment", "block_comment"})
 _IGNORE = re.compile(rb"(?:#|//|/\*)\s*codesum:\s*ignore\b")
+_COMMENT_RUN = rb"(?m)^[ \t]*#.*(?:\n\s*#.*){100,}"
 _INDENT = re.compile(rb"[ \t\f]*")
 
 Mend = Callable[[bytes], bytes]
@@ -36,15 +37,12 @@ def _parser(suffix: str) -> Parser:
     return Parser(Language(languages.load(languages.BY_SUFFIX[suffix]).grammar(suffix)))
 
 
-def _applied(text: bytes, mends: Sequence[Mend]) -> bytes:
-    return reduce(lambda so_far, mend: mend(so_far), mends, text)
-
-
 def _mended(text: bytes, mends: Sequence[Mend]) -> Iterator[bytes]:
     """Yield text with every mend, then less each in turn, since one can spoil valid code."""
     useful = [mend for mend in mends if mend(text) != text]
     for left_out in (None, *useful):
-        yield _applied(text, [mend for mend in useful if mend is not left_out])
+        kept = (mend for mend in useful if mend is not left_out)
+        yield reduce(lambda so_far, mend: mend(so_far), kept, text)
 
 
 def _first_error(node: Node) -> int:
@@ -78,14 +76,15 @@ class Syntax:
         parser, text = _parser(self.source.suffix), self.bytes
         if self.source.encoding == "ascii":
             text = re.sub(rb"[\x80-\xff]", b"_", text)
-        language = languages.load(self.source.language)
-        text = _applied(text, language.FIRST_MENDS)
+        if self.source.suffix == ".py" and text.count(b"#") > 500:
+            # The Python grammar takes quadratic time over a long run of comment lines.
+            text = re.sub(_COMMENT_RUN, lambda run: run[0].replace(b"\n", b" "), text)
         # Some grammars insist on a final newline.
         root = parser.parse(text if text.endswith(b"\n") else text + b"\n").root_node
         if root.has_error:
             # The TSX grammar reads what JavaScript's does not: keyword attributes, most of Flow.
             second = [_parser(".tsx")] if self.source.language == "javascript" else []
-            for mended in _mended(text, language.MENDS):
+            for mended in _mended(text, languages.load(self.source.language).MENDS):
                 for attempt in (parser, *second):
                     tree = attempt.parse(mended + b"\n").root_node
                     if not tree.has_error:

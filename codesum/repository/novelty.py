@@ -44,12 +44,17 @@ _SIGNS: Sequence[tuple[Callable[[Path, Function], Hashable], bool]] = (
 )
 
 
-def new_gaps(old: Iterable[Located], new: Iterable[Located], settings: Settings) -> set[Located]:
-    """Return the undocumented functions that are new, newly public, or have lost their doc.
+def is_new_gap(earlier: Function | None, settings: Settings) -> bool:
+    """Tell whether a gap is new, newly public, or has lost its doc, given what it was."""
+    return earlier is None or earlier.doc is not None or not settings.covers(earlier)
 
-    Each old function excuses one new one, so a copy of an old gap is a new gap.
+
+def origins(old: Iterable[Located], new: Iterable[Located]) -> dict[Located, Function]:
+    """Return what each function was before, if anything.
+
+    Each old function becomes one new one, so a copy of an old gap is a new gap.
     """
-    unclaimed, unmatched, found = list(old), list(new), set()
+    unclaimed, unmatched, found = list(old), list(new), {}
     for sign, needs_likeness in _SIGNS:
         candidates: defaultdict[Hashable, deque[Located]] = defaultdict(deque)
         for path, function in unclaimed:
@@ -63,7 +68,6 @@ def new_gaps(old: Iterable[Located], new: Iterable[Located], settings: Settings)
                 remaining.append((path, function))
                 continue
             queue.remove(match)
-            if match[1].doc is not None or not settings.covers(match[1]):
-                found.add((path, function))
+            found[path, function] = match[1]
         unclaimed, unmatched = [c for queue in candidates.values() for c in queue], remaining
-    return {located for located in found.union(unmatched) if located[1].doc is None}
+    return found

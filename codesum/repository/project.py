@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import starmap
 from pathlib import Path
@@ -224,11 +224,14 @@ def projects_of(paths: Sequence[Path]) -> list[Project]:
     return list(projects.values())
 
 
-def with_packages(projects: Iterable[Project]) -> list[Project]:
-    """Add the packages that lie under projects' targets, however deep."""
+def with_packages(
+    projects: Iterable[Project], prepare: Callable[[Project], None] = lambda project: None
+) -> list[Project]:
+    """Add the packages under projects' targets, preparing each project before it is read."""
     by_root = {project.root: project for project in projects}
     pending = list(by_root.values())
     for project in pending:
+        prepare(project)
         for found in list(project.packages()):
             package = by_root.setdefault(found.root, found)
             if package.root not in package.targets:

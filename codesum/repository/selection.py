@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from codesum import languages
 from codesum.errors import CodesumError
-from codesum.languages.base import Outline
+from codesum.languages.base import Function, Outline
 from codesum.repository.project import Project, projects_of, with_packages
 from codesum.repository.survey import (
     FileReport,
@@ -42,14 +42,15 @@ class Selection(NamedTuple):
         """Return the projects of the paths, with the options laid over their settings."""
         if self.staged + (self.since is not None) + self.hook > 1:
             raise CodesumError("use only one of --staged, --since and --hook")
-        projects = projects_of(self.paths or [Path()])
-        for project in projects:
-            exclude = (*project.settings.exclude, *_from_root(self.exclude or (), project))
-            project.settings = project.settings._replace(exclude=exclude)
-        projects = with_packages(projects)
-        for project in projects if self.include_private else ():
-            project.settings = project.settings._replace(include_private=True)
-        return projects
+        return with_packages(projects_of(self.paths or [Path()]), self._lay_over)
+
+    def _lay_over(self, project: Project) -> None:
+        # What the other globs exclude from a package, the project above it has excluded.
+        globs = [glob for glob in self.exclude or () if glob.startswith("!") or not project.outer]
+        project.settings = project.settings._replace(
+            include_private=self.include_private or project.settings.include_private,
+            exclude=(*project.settings.exclude, *_from_root(globs, project)),
+        )
 
     def resolved(self, project: Project) -> Selection:
         """Replace `--hook` by the selector that suits the way pre-commit was run."""
@@ -75,7 +76,8 @@ class Selection(NamedTuple):
     def reports(self, project: Project, for_editing: bool) -> list[FileReport]:
         """Return a report for each selected file, in path order."""
         if self.only_new:
-            return _new_reports(project, self, for_editing)
+            asked = (project.repository, self.since, self.until, self.pushing, for_editing)
+            return reduce(_narrowed, (list(each.reports(project)) for each in _comparisons(*asked)))
         paths = project.files()
         files = survey(paths) if for_editing else survey_briefly(paths, self.use_cache)
         closed = [Surveyed(p, b"", Outline([], {}, why)) for p, why in project.unreadable.items()]
@@ -92,28 +94,45 @@ def _from_root(globs: Sequence[str], project: Project) -> Iterator[str]:
             yield "!" * glob.startswith("!") + "/" + absolute.removeprefix(root)
 
 
-def _new_reports(project: Project, selection: Selection, for_editing: bool) -> list[FileReport]:
+class _Comparison(NamedTuple):
+    """Changed files, and what their functions were before."""
+
+    files: list[Surveyed]
+    origins: dict[tuple[Path, Function], Function]
+
+    def reports(self, project: Project) -> Iterator[FileReport]:
+        from codesum.repository.novelty import is_new_gap
+
+        settings, root = project.settings, str(project.root)
+        for file in self.files:
+            if str(file.path).startswith(root) and project.selects(file.path):
+                whole = report(file, settings)
+                earlier = ((gap, self.origins.get((file.path, gap))) for gap in whole.gaps)
+                yield whole._replace(gaps=[g for g, was in earlier if is_new_gap(was, settings)])
+
+
+@cache
+def _comparisons(
+    root: Path | None, since: str | None, tip: str, pushing: bool, for_editing: bool
+) -> list[_Comparison]:
+    """Return comparisons in all of which a gap must be new. A monorepo's packages share them."""
     from codesum.repository.git import Repository
 
-    repository, tip = Repository(project.repository), selection.until
-    compared = partial(_compared, project, repository)
-    if selection.since is None:
+    repository = Repository(root)
+    compared = partial(_compared, repository)
+    if since is None:
         changes = repository.staged_changes()
         others = [repository.staged_changes(other) for other in repository.merging()]
     elif tip:
-        base = repository.merge_base(selection.since, tip)
+        base = repository.merge_base(since, tip)
         changes = repository.committed_changes(base, tip)
-        pushed = repository.pushed_parents(tip) if selection.pushing else []
+        pushed = repository.pushed_parents(tip) if pushing else []
         others = [repository.committed_changes(other, tip) for other in pushed if other != base]
     else:
-        return compared(
-            repository.working_changes(repository.merge_base(selection.since)), stored=False
-        )
-    reports = compared(changes, stored=True)
+        return [compared(repository.working_changes(repository.merge_base(since)), stored=False)]
+    on_disk = [compared(changes, stored=False)] if for_editing else []
     # What a merge or a rebase brings in is not this change's doing.
-    for since_other in others:
-        reports = _narrowed(reports, compared(since_other, stored=True))
-    return _narrowed(compared(changes, stored=False), reports) if for_editing else reports
+    return [*on_disk, *(compared(each, stored=True) for each in (changes, *others))]
 
 
 def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileReport]:
@@ -124,11 +143,9 @@ def _narrowed(reports: list[FileReport], limits: list[FileReport]) -> list[FileR
     ]
 
 
-def _compared(
-    project: Project, repository: Repository, changes: list[Change], stored: bool
-) -> list[FileReport]:
-    """Report new gaps in the changed files: as git has stored them, or as they are on disk."""
-    from codesum.repository.novelty import new_gaps
+def _compared(repository: Repository, changes: list[Change], stored: bool) -> _Comparison:
+    """Compare the changed files: as git has stored them, or as they are on disk."""
+    from codesum.repository.novelty import origins
 
     # Every changed file takes part, selected or not: a function may have come from any of them.
     changes = sorted(changes, key=lambda change: str(change.path))
@@ -151,6 +168,4 @@ def _compared(
         elif change.exists and change.path.exists():  # A sparse checkout lacks some.
             files.append(survey_file(change.path))
     now = [(file.path, function) for file in files for function in file.outline.functions]
-    fresh = new_gaps(old, now, project.settings)
-    reports = (report(file, project.settings) for file in files if project.selects(file.path))
-    return [r._replace(gaps=[g for g in r.gaps if (r.file.path, g) in fresh]) for r in reports]
+    return _Comparison(files, origins(old, now))

@@ -73,9 +73,8 @@ def _files_of_an_index(folder: Path) -> set[Path]:
     """Return the files of codesum's index in a folder, and refuse one that holds anything else."""
     files = {path for path in folder.glob("*") if not path.name.startswith(_DRAFT)}
     with suppress(CodesumError):
-        if files:
-            read_versioned(folder / _MANIFEST, "an index", FORMAT)
-        if all(_OWN_FILE.fullmatch(path.name) for path in files):
+        foreign_keys = files and read_versioned(folder / _MANIFEST, "an index", FORMAT)
+        if not foreign_keys and all(_OWN_FILE.fullmatch(path.name) for path in files):
             return files
     raise CodesumError(f"{folder} holds files that are not an index; choose another folder")
 

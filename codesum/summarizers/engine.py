@@ -21,6 +21,10 @@ MODELS = (*ARCHITECTURES, "retrieve")
 _ALTERNATIVES = 6
 
 
+class NothingToRetrieveError(CodesumError):
+    """A model that needs a prototype was given no index."""
+
+
 class Summary(NamedTuple):
     """A sentence as it would be written, and the estimated chance that it says nothing false."""
 
@@ -108,7 +112,7 @@ class Engine:
     ) -> list[Request]:
         """Find each function's prototypes, in its language's index and in any lasting one."""
         if functions and self._design.arch != "esale" and not (indexes or self._index):
-            raise CodesumError(
+            raise NothingToRetrieveError(
                 f"{self._design.arch} starts from a documented function, and there is none to "
                 "retrieve; build an index with `codesum index` and pass --index"
             )

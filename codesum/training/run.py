@@ -18,6 +18,7 @@ from codesum.summarizers.folder import (
     CALIBRATION,
     CRITIC,
     INDEX,
+    MANIFEST,
     VOCABULARY,
     WEIGHTS,
     Design,
@@ -143,7 +144,9 @@ def train(
             )
         if not resumed:
             scores = _scores(course, corpus, validation, accelerator) if main else {}
-            # This is the first write, so a model that is continued in place is never missing.
+            if main and not (folder / MANIFEST).exists():
+                write_design(folder, recipe.design)
+            # New weights replace the old in one step, so a model continued in place is never lost.
             state.scores_before = {"validation loss": loop.validate(), **scores}
             if main:
                 _complete_folder(folder, recipe.design, course)

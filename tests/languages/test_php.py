@@ -68,7 +68,15 @@ def test_a_file_docblock_documents_no_function():
     assert found.functions[0].doc is None
 
 
-@pytest.mark.parametrize("line", ["$a = <<<EOT\nEOT;", "// Stubs end in __HALT_COMPILER();"])
+@pytest.mark.parametrize(
+    "line", ["$a = <<<EOT\nEOT;", "// As <<<EOT", "// Stubs end in __HALT_COMPILER();"]
+)
 def test_a_mend_hides_no_function(line):
     code = f"<?php\n(void) f();\n{line}\nfunction a() {{}}\n$b = <<<EOT\nc\nEOT;\n"
+    assert missing(".php", code) == ["a"]
+
+
+@pytest.mark.parametrize("data", ["\nfunction data() {}", " ) data {"])
+def test_what_follows_a_halt_is_data(data):
+    code = f"<?php\nfunction a() {{}}\nrequire 'phar://b'; __HALT_COMPILER();{data}"
     assert missing(".php", code) == ["a"]

@@ -69,6 +69,7 @@ def test_docstrings_are_what_python_says_they_are(statement):
         "def a(): return {**f(b, c[0]) for b in d}, {**b, 1: 2}, {*b for b in d}\n",
         "lazy import b\ndef a(c, \\\n      d): pass\n",
         "def a(): return f(*b for b in d), f(**b), f(*b)\n",
+        "def a(b): return *[c for c in b], *[], 1\n",
         "def a(): return t'b' t'c', '\\d'\n",
         "def a(b):\n    match b:\n        case +1 | [+2.5]: pass\n",
     ],

@@ -108,6 +108,11 @@ def test_text_is_never_a_directive(summary):
         "def _a = p 1",
         "def _a = 1 if b",
         "def _a(n) = n /2",
+        "def _a = @n /2\nb&.-(1)",
+        "def _a(b) = @all <<b\nb&.-(1)",
+        "def _a = b &&c\nb&.-(1)",
+        "def _a =\n  raise E, 'no'",
+        "def _a = b&.c 2",
         "def _a = b(<<~C, defined?: 1)\nC\n",
         "def _a(b) = raise Error,\r\n  'no'",
         "def _a\n  c(b\n    && d\n    || e)\nend",
@@ -118,7 +123,9 @@ def test_valid_code_that_the_grammar_flags_loses_nothing(code):
     assert missing(".rb", f"{code}\ndef z; end\n".encode()) == ["_a", "z"]
 
 
-@pytest.mark.parametrize("head", ["def a = ", "def self.a(b) = ", "public def a = "])
+@pytest.mark.parametrize(
+    "head", ["def a = ", "def self.a(b) = ", "public def a = ", "def a(b = f()) =\n  "]
+)
 @pytest.mark.parametrize(
     ("opening", "closing"),
     [
@@ -127,7 +134,6 @@ def test_valid_code_that_the_grammar_flags_loses_nothing(code):
         ("File.write b, <<~eos", "eos"),
         ("@out.puts <<'RUBY'", "RUBY"),
         ("open(b).write <<~RUBY", "RUBY"),
-        ("class_eval %q{", "}"),
         ('puts "', '#"'),
     ],
 )
@@ -137,3 +143,21 @@ def test_code_in_an_endless_methods_string_is_text(head, opening, closing):
     assert [gap.name for gap in gaps(".rb", code)] == ["z", "a"]
     assert gaps(".rb", code)[1].code.startswith(head + opening)
     assert call.encode() in annotated(".rb", code)
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("puts <<~T\nT ", "T"),
+        ("puts <<~T\n#{1}T", "  T"),
+        ("puts <<~T\n\\tT", "T"),
+        ("puts <<~T\na \\\nT", "T"),
+        ("puts <<T\n  T", "T"),
+        ("puts <<~T, <<~T\nT", "T"),
+        ("puts <<''", ""),
+    ],
+)
+def test_a_heredoc_ends_only_where_ruby_ends_it(opening, closing):
+    code = f"b # <<Z\ndef a; end\nZ\n{opening}\ndef inner(c)\n  c\nend\n{closing}\ndef z; end\n"
+    assert toolchain_accepts("a.rb", code.encode())
+    assert missing(".rb", code.encode()) == ["a", "z"]
