@@ -223,9 +223,11 @@ def test_an_abstract_method_is_not_said_to_be_unimplemented():
         ("go", "func F() bool { return !q.Empty() }", "Returns true if q is not empty.", False),
         ("go", "func F() bool { return !q.Empty() }", "Returns true if q has data.", False),
         ("javascript", "f() { return !!q.empty() }", "Returns true if q is empty.", False),
+        ("ruby", "def f\n  {}\nend", "Always returns an empty array.", True),
+        ("ruby", "def f(a = {})\n  []\nend", "Always returns an empty array.", False),
     ],
 )
-def test_a_dropped_negation_is_withheld(language, code, summary, withheld):
+def test_a_dropped_negation_or_a_wrong_empty_value_is_withheld(language, code, summary, withheld):
     request = Request(Function(language, "f", code))
     assert (USUAL.confidence(request, Draft(summary, -0.1, 8)) == 0) == withheld
 

@@ -122,13 +122,21 @@ def _calls_a_contract_idle(text: str, request: Request) -> bool:
     return bool(abstract) or _is_signature(request.function)
 
 
+def _calls_a_hash_an_array(text: str, function: Function) -> bool:
+    """Tell whether "an empty array" is said of code whose only empty thing is `{}`."""
+    if not re.search(r"\bempty (?:array|list)\b", text):
+        return False
+    return "{}" in function.code and not re.search(r"(?i)\[|array|list", function.code)
+
+
 def contradicts(text: str, request: Request) -> bool:
     """Tell whether a sentence says what its function plainly rules out."""
     function = request.function
     of_summaries = (_affirms_what_its_name_denies, _has_a_predicate_set)
     if not request.subject and any(fault(text, function) for fault in of_summaries):
         return True
-    return _calls_a_contract_idle(text, request) or _drops_a_negation(text, function)
+    of_all = (_drops_a_negation, _calls_a_hash_an_array)
+    return _calls_a_contract_idle(text, request) or any(fault(text, function) for fault in of_all)
 
 
 def _names_a_missing_parameter(text: str, function: Function) -> bool:
