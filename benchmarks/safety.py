@@ -24,7 +24,7 @@ from codesum.errors import CodesumError
 from codesum.languages import BY_SUFFIX, family
 from codesum.languages.base import Access, Function
 from codesum.languages.source import decode
-from codesum.repository.project import projects_of
+from codesum.repository.project import projects_of, with_packages
 from codesum.repository.survey import survey_file
 from codesum.sections.entries import Doc
 from codesum.sections.house import style_named
@@ -85,7 +85,8 @@ def awkward_doc(gap: Function) -> Doc:
 
 
 def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edited, int]]:
-    for path in (path for project in projects_of(folders) for path in project.files()):
+    projects = with_packages(projects_of(folders))
+    for path in (path for project in projects for path in project.files()):
         found = survey_file(path).outline
         open_gaps = (f for f in found.functions if f.doc is None and not f.hold)
         gaps = [function for function in open_gaps if function.access <= Access.PRIVATE]

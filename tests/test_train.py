@@ -191,7 +191,16 @@ def test_two_processes(folder):
     prepare(folder, model, {"max-steps": 300, "batch-size": 8, "prototype-share": 0.2})
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [*launch, *local, "-m", "codesum", *TRAIN, "m"]
+    # One process takes each batch in parts, as it would if its examples were longer.
+    script = """
+        import os
+        from codesum.cli.main import main
+        from codesum.training import esale_course
+        esale_course._CPU_TOKENS = 200 if os.environ["RANK"] == "0" else 10_000
+        main()
+    """
+    folder.write({"launch.py": script})
+    command = [*launch, *local, "launch.py", *TRAIN, "m"]
     result = subprocess.run(command, cwd=folder.path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("ROUGE-L") == 1

@@ -115,10 +115,8 @@ class Annotator:
         """Find reviewed functions in a file that was saved meanwhile, so that no work is lost."""
         if not self._choices.review:
             raise CodesumError(CHANGED)
-        identity, problem = (
-            attrgetter("qualified_name", "ink", "access", "hold"),
-            now.outline.problem,
-        )
+        identity = attrgetter("qualified_name", "ink", "access", "hold")
+        problem = now.outline.problem
         gaps = {identity(f): f for f in now.outline.functions if f.doc is None and not problem}
         kept = {}
         for old, doc in docs.items():

@@ -20,7 +20,7 @@ def heredoc_lines(syntax: Syntax) -> set[int]:
     if not openers:
         return found
     lines = syntax.bytes.replace(b"\r\n", b"\n").split(b"\n")
-    # By a line's text, whether it may be indented, and whether it may follow a backslash.
+    # By a line's text, then by whether the opener allows an indent and ignores backslashes.
     ends: defaultdict[tuple[bytes, bool, bool], list[int]] = defaultdict(list)
     tags = {opener[4] or opener[3] for opener in openers}
     for number, line in enumerate(lines, 1):
@@ -32,10 +32,8 @@ def heredoc_lines(syntax: Syntax) -> set[int]:
                     ends[tag, indented, raw].append(number)
     last = 0
     for opener in openers:
-        start, node = (
-            syntax.line(opener.start()),
-            syntax.root.descendant_for_byte_range(*opener.span()),
-        )
+        start = syntax.line(opener.start())
+        node = syntax.root.descendant_for_byte_range(*opener.span())
         if start in found or (node and node.type in _TEXT):
             continue
         # A second heredoc on one line starts where the first ends.
