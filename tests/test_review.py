@@ -44,7 +44,11 @@ def review(repo, redirected=False):
     command, env = [*CODESUM, "annotate", "--interactive"], os.environ | {"TERM": "xterm"}
     with subprocess.Popen(command, cwd=repo.path, env=env, **streams) as process:
         os.close(theirs)
-        yield Terminal(ours, process)
+        try:
+            yield Terminal(ours, process)
+            process.wait(60)
+        finally:
+            process.kill()
 
 
 def docstrings(content):
