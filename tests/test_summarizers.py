@@ -72,6 +72,18 @@ def test_wording(language, name, text, mood, expected):
     assert worded(text, Function(language, name, ""), mood) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "parameters", "expected"),
+    [
+        ("Gives a incoming row a unknown id.", "row", "Gives an incoming row an unknown id."),
+        ("Gives a user a unique euro price.", "user", "Gives a user a unique euro price."),
+        ("Checks a against b.", "a, b", "Checks a against b."),
+    ],
+)
+def test_an_article_fits_its_word(text, parameters, expected):
+    assert worded(text, Function("ruby", "f", f"def f({parameters})")) == expected
+
+
 @pytest.mark.parametrize("calibration", [USUAL, Calibration.of("esale", shipped("esale"))])
 def test_confidence_falls_with_each_sign_of_error(calibration):
     function = Function("python", "close_server", "def close_server(self): self.server.close()")

@@ -105,6 +105,13 @@ def _verb_first(sentence: str) -> str:
     return as_sentence(f"{rest} {adverb}") if movable else sentence
 
 
+def _with_articles(sentence: str, function: Function) -> str:
+    """Mend "a incoming", which a model writes when it picks the article before the word."""
+    if "a" in words(function.parameter_text):
+        return sentence
+    return re.sub(r"(?<= a)(?= (?!eu|one|once)(?:[aeio]|un(?!i|an))[a-z]{4})", "n", sentence)
+
+
 def named(sentence: str, function: Function) -> str:
     """Put a Go function's name before its sentence, as godoc wants."""
     if function.language != "go" or not function.name or not sentence:
@@ -117,5 +124,5 @@ def worded(text: str, function: Function, mood: Mood | None = None) -> str:
     language = family(function.language)
     if language == "go" or mood is None:
         mood = _CONVENTIONS.get(language, Mood.THIRD_PERSON)
-    sentence = _in_mood(as_sentence(text), mood, function.name)
+    sentence = _in_mood(_with_articles(as_sentence(text), function), mood, function.name)
     return _verb_first(sentence) if language == "python" else named(sentence, function)
