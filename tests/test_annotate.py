@@ -3,6 +3,7 @@ import os
 import pty
 import re
 import shutil
+import struct
 import subprocess
 import sys
 
@@ -197,16 +198,23 @@ def test_a_patch_that_reaches_above_the_working_directory_starts_from_the_top(re
     assert repo.missing(code=0) == []
 
 
-def test_extended_attributes_are_kept_and_the_time_is_not(repo):
-    path = repo.write({"a.py": "def close(file):\n    file.close()\n"}).path / "a.py"
+def test_each_file_keeps_its_own_acl_but_not_its_time(repo):
+    def acl(user):
+        entries = [(1, 6, -1), (2, 6, user), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+        return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+    repo.write(dict.fromkeys(["a.py", "b.py"], "def close(file):\n    file.close()\n"))
+    guarded, plain, name = repo.path / "a.py", repo.path / "b.py", "system.posix_acl_access"
     try:
-        os.setxattr(path, "user.origin", b"here")
+        os.setxattr(guarded, name, acl(1234))
+        os.setxattr(repo.path, "system.posix_acl_default", acl(4321))
     except AttributeError, OSError:
-        pytest.skip("this file system has no extended attributes")
-    os.utime(path, (1, 1))
-    repo.run("annotate", *ALL)
-    assert os.getxattr(path, "user.origin") == b"here"
-    assert path.stat().st_mtime > 1
+        pytest.skip("this file system has no ACLs")
+    os.utime(plain, (1, 1))
+    assert "2 comments written" in repo.run("annotate", *ALL).stderr
+    assert os.getxattr(guarded, name) == acl(1234)
+    assert name not in os.listxattr(plain)
+    assert plain.stat().st_mtime > 1
 
 
 def test_prototypes_come_from_a_project_big_enough_to_be_read_in_parallel(repo):
