@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import HEADER, show, timed, tool
 
-from codesum.repository.project import projects_of
+from codesum.repository.project import files_of
 
 ANY_VERDICT = (0, 1, 2)
 
@@ -30,7 +30,7 @@ def main(package: Path, trees: list[Path], scratch: Path) -> None:
         ):
             show(f"{scope}: {label}", timed(*command, path, runs=11, cwd=scratch, codes=(0, 1)))
     for tree in trees:
-        files = projects_of([tree])[0].files()
+        files = files_of([tree])
         lines = sum(path.read_bytes().count(b"\n") for path in files)
         for label, options in (("uncached", ["--no-cache"]), ("cached", [])):
             timing = timed(*codesum, *options, tree, runs=3, codes=ANY_VERDICT)

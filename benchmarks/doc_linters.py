@@ -22,7 +22,7 @@ from timing import tool
 
 from codesum.languages import BY_SUFFIX, family
 from codesum.languages.base import Function
-from codesum.repository.project import projects_of
+from codesum.repository.project import files_of
 from codesum.repository.survey import survey_file
 from codesum.sections.signatures import signature
 
@@ -53,7 +53,7 @@ def java(root: Path, files: list[str], style: str) -> Findings:
     options = (
         "-Xdoclint:all -proc:none -XDshould-stop.ifError=FLOW -Xmaxwarns 99999 -Xmaxerrs 99999"
     )
-    sources = [path for path in projects_of([root])[0].files() if path.suffix == ".java"]
+    sources = [path for path in files_of([root]) if path.suffix == ".java"]
     with tempfile.TemporaryDirectory() as classes:
         names = (path.relative_to(root) for path in sources if path.stem != "module-info")
         report = output(root, "javac", *options.split(), "-d", classes, *names)
@@ -115,7 +115,7 @@ def located(root: Path, findings: Findings) -> Counter[tuple[str, str, str, bool
 
 
 def main(before: Path, after: Path, style: str) -> None:
-    names = [path.relative_to(after) for path in projects_of([after])[0].files()]
+    names = [path.relative_to(after) for path in files_of([after])]
     changed = [
         name for name in names if (before / name).read_bytes() != (after / name).read_bytes()
     ]

@@ -24,7 +24,7 @@ from codesum.errors import CodesumError
 from codesum.languages import BY_SUFFIX, family
 from codesum.languages.base import Access, Function
 from codesum.languages.source import decode
-from codesum.repository.project import projects_of, with_packages
+from codesum.repository.project import files_of
 from codesum.repository.survey import survey_file
 from codesum.sections.entries import Doc
 from codesum.sections.house import style_named
@@ -85,8 +85,7 @@ def awkward_doc(gap: Function) -> Doc:
 
 
 def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edited, int]]:
-    projects = with_packages(projects_of(folders))
-    for path in (path for project in projects for path in project.files()):
+    for path in files_of(folders):
         found = survey_file(path).outline
         open_gaps = (f for f in found.functions if f.doc is None and not f.hold)
         gaps = [function for function in open_gaps if function.access <= Access.PRIVATE]
@@ -102,7 +101,7 @@ def with_fixed_text(folders: list[Path], counts: Counter) -> Iterator[tuple[Edit
 
 
 def as_annotated(before: Path, after: Path) -> Iterator[tuple[Edited, int]]:
-    for path in projects_of([after])[0].files():
+    for path in files_of([after]):
         old = before / path.relative_to(after.resolve())
         docs = [
             sum(f.doc is not None for f in survey_file(p).outline.functions) for p in (old, path)

@@ -207,12 +207,14 @@ def test_each_file_keeps_its_own_acl_but_not_its_time(repo):
     guarded, plain, name = repo.path / "a.py", repo.path / "b.py", "system.posix_acl_access"
     try:
         os.setxattr(guarded, name, acl(1234))
+        os.setxattr(guarded, "user.origin", b"here")
         os.setxattr(repo.path, "system.posix_acl_default", acl(4321))
     except AttributeError, OSError:
         pytest.skip("this file system has no ACLs")
     os.utime(plain, (1, 1))
     assert "2 comments written" in repo.run("annotate", *ALL).stderr
     assert os.getxattr(guarded, name) == acl(1234)
+    assert os.getxattr(guarded, "user.origin") == b"here"
     assert name not in os.listxattr(plain)
     assert plain.stat().st_mtime > 1
 

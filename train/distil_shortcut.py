@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn.functional import kl_div
 
 from codesum.annotating.context import Context
-from codesum.repository.project import projects_of
+from codesum.repository.project import files_of
 from codesum.repository.survey import survey_file
 from codesum.sections.signatures import signature
 from codesum.summarizers.backbone import backbone_folder
@@ -51,7 +51,7 @@ class Lesson(NamedTuple):
 
 
 def requests_of(folder: Path, engine: Engine, count: int) -> Iterator[Request]:
-    files, rng = list(map(survey_file, projects_of([folder])[0].files())), Random(folder.name)
+    files, rng = list(map(survey_file, files_of([folder]))), Random(folder.name)
     by_name = {function.name: function for file in files for function in file.outline.functions}
     drawn = rng.sample(list(by_name.values()), min(count, len(by_name)))
     for request in engine.requests(drawn, Context(files).indexes, unseen=True):

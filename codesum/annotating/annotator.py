@@ -113,8 +113,6 @@ class Annotator:
 
     def _carried_over(self, docs: Mapping[Function, Doc], now: Surveyed) -> dict[Function, Doc]:
         """Find reviewed functions in a file that was saved meanwhile, so that no work is lost."""
-        if not self._choices.review:
-            raise CodesumError(CHANGED)
         identity = attrgetter("qualified_name", "ink", "access", "hold")
         problem = now.outline.problem
         gaps = {identity(f): f for f in now.outline.functions if f.doc is None and not problem}
@@ -134,6 +132,8 @@ class Annotator:
         try:
             raw = source.read(path)
             if digest(raw) != file.digest:
+                if not self._choices.review:
+                    raise CodesumError(CHANGED)
                 file = survey_bytes(path, raw)
                 docs = self._carried_over(docs, file)
             change = edit(source.decode(raw, path.suffix), docs, file.outline)
@@ -157,7 +157,8 @@ def _refusal(file: Surveyed, gap: Function, doc: Doc) -> str | None:
     with suppress(CodesumError, OSError):
         raw = source.read(file.path)
         if digest(raw) == file.digest:
-            return edit(source.decode(raw, file.path.suffix), {gap: doc}).refused.get(gap)
+            trial = edit(source.decode(raw, file.path.suffix), {gap: doc}, file.outline)
+            return trial.refused.get(gap)
     return None
 
 

@@ -205,8 +205,30 @@ class Project:
         return found
 
 
-def projects_of(paths: Sequence[Path]) -> list[Project]:
-    """Group the paths that the user named by the project that each belongs to."""
+def projects_of(
+    paths: Sequence[Path], prepare: Callable[[Project], None] = lambda project: None
+) -> list[Project]:
+    """Return the projects of some paths and the packages under them, each prepared before use."""
+    by_root = _named_projects(paths)
+    pending = list(by_root.values())
+    for project in pending:
+        prepare(project)
+        for found in list(project.packages()):
+            package = by_root.setdefault(found.root, found)
+            if package.root not in package.targets:
+                package.outer, package.repository = project, project.repository
+                package.targets.append(package.root)
+                pending.append(package)
+    return list(by_root.values())
+
+
+def files_of(paths: Sequence[Path]) -> list[Path]:
+    """Return the source files under some paths, whichever project each belongs to."""
+    return sorted((file for project in projects_of(paths) for file in project.files()), key=str)
+
+
+def _named_projects(paths: Sequence[Path]) -> dict[Path, Project]:
+    """Group the paths that the user named by the root of the project that each belongs to."""
     projects: dict[Path, Project] = {}
     enclosing = cache(_enclosing)
     for path in paths:
@@ -221,24 +243,7 @@ def projects_of(paths: Sequence[Path]) -> list[Project]:
             project = Project(target, Settings())
             project.repository = None
         projects.setdefault(project.root, project).targets.append(target)
-    return list(projects.values())
-
-
-def with_packages(
-    projects: Iterable[Project], prepare: Callable[[Project], None] = lambda project: None
-) -> list[Project]:
-    """Add the packages under projects' targets, preparing each project before it is read."""
-    by_root = {project.root: project for project in projects}
-    pending = list(by_root.values())
-    for project in pending:
-        prepare(project)
-        for found in list(project.packages()):
-            package = by_root.setdefault(found.root, found)
-            if package.root not in package.targets:
-                package.outer, package.repository = project, project.repository
-                package.targets.append(package.root)
-                pending.append(package)
-    return list(by_root.values())
+    return projects
 
 
 def _is_ignored_tree(project: Project, folder: Path) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from codesum import languages
 from codesum.errors import CodesumError
 from codesum.languages.base import Function, Outline
-from codesum.repository.project import Project, projects_of, with_packages
+from codesum.repository.project import Project, projects_of
 from codesum.repository.survey import (
     FileReport,
     Surveyed,
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
         """Return the projects of the paths, with the options laid over their settings."""
         if self.staged + (self.since is not None) + self.hook > 1:
             raise CodesumError("use only one of --staged, --since and --hook")
-        return with_packages(projects_of(self.paths or [Path()]), self._lay_over)
+        return projects_of(self.paths or [Path()], self._lay_over)
 
     def _lay_over(self, project: Project) -> None:
         # What the other globs exclude from a package, the project above it has excluded.

@@ -55,8 +55,6 @@ class Engine:
         self._calibration = Calibration.of(design.arch, self._folder)
         # A sentence below this is shortened, if that makes it reach it.
         self.threshold = threshold if threshold >= 0 else self._calibration.threshold
-        # Summaries that are being scored against, which no index may give away.
-        self.hidden: Container[str] = ()
         self.describes = design.arch == "esale" and design.decoder == "shared"
 
     @cached_property
@@ -108,7 +106,11 @@ class Engine:
         return digest(self._model_key, *map(repr, parts))
 
     def requests(
-        self, functions: Sequence[Function], indexes: Mapping[str, Index], unseen: bool = False
+        self,
+        functions: Sequence[Function],
+        indexes: Mapping[str, Index],
+        unseen: bool = False,
+        hidden: Container[str] = (),
     ) -> list[Request]:
         """Find each function's prototypes, in its language's index and in any lasting one."""
         if functions and self._design.arch != "esale" and not (indexes or self._index):
@@ -119,7 +121,7 @@ class Engine:
         requests = []
         for function in functions:
             own = filter(None, [indexes.get(family(function.language))])
-            found = nearest(function, [*own, *self._lasting_indexes], unseen, self.hidden)
+            found = nearest(function, [*own, *self._lasting_indexes], unseen, hidden)
             shown = relevant(found) if self._design.arch == "esale" else found
             requests.append(Request(function, shown))
         return requests
@@ -148,13 +150,14 @@ class Engine:
         moods: Mapping[str, Mood | None] | None = None,
         advance: Advance | None = None,
         unseen: bool = False,
+        hidden: Container[str] = (),
         is_fit: Callable[[Function, Summary], bool] = lambda function, summary: True,
     ) -> list[Summary]:
         """Summarize functions, given their project's indexes and moods by language.
 
         Where a summary is not fit, Esale tries again without prototypes.
         """
-        requests = self.requests(functions, indexes or {}, unseen)
+        requests = self.requests(functions, indexes or {}, unseen, hidden)
         summaries = self._summaries(requests, moods or {}, advance)
         unfit = [
             number

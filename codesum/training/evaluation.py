@@ -74,18 +74,22 @@ def _scored(
 ) -> Iterator[tuple[Case, str]]:
     indexes: dict[str, Index] = {}
     moods: dict[str, Mood | None] = {}
+    hidden: list[Pair] = []
     if source.is_dir():
         hidden, visible = strip(source)
-        cases, engine.hidden = list(map(_case, hidden)), {pair.summary for pair in hidden}
+        cases = list(map(_case, hidden))
         for language, pairs in visible.items() if prototypes else ():
             indexes[language] = Index.of(pairs)
             moods[language] = prevailing_mood(pair.summary for pair in pairs)
     else:
-        cases, engine.hidden = _corpus_cases(source), ()
+        cases = _corpus_cases(source)
     cases = sorted(cases, key=lambda case: fraction(case.function.code))[:limit]
     with progress("Summarizing", len(cases)) as advance:
         functions = [case.function for case in cases]
-        summaries = engine.summarize(functions, indexes, moods, advance, unseen=True)
+        answers = {pair.summary for pair in hidden}
+        summaries = engine.summarize(
+            functions, indexes, moods, advance, unseen=True, hidden=answers
+        )
     return zip(cases, (summary.text for summary in summaries), strict=True)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from codesum.repository.ledger import ledger_key, own_among
-from codesum.repository.project import projects_of, shown, with_packages
+from codesum.repository.project import files_of, shown
 from codesum.repository.survey import survey_file
 from codesum.retrieval.documented import usable_summary
 from codesum.retrieval.prototypes import Pair
@@ -47,8 +47,7 @@ def _file_pairs(path: Path) -> tuple[list[tuple[bytes, Pair]], str | None]:
 
 def repository_pairs(folder: Path) -> Iterator[Pair]:
     """Return a repository's usable pairs, less codesum's own, naming the files it cannot read."""
-    projects, top = with_packages(projects_of([folder])), folder.resolve()
-    files = sorted((file for project in projects for file in project.files()), key=str)
+    files, top = files_of([folder]), folder.resolve()
     found: list[tuple[bytes, Pair]] = []
     for path, (pairs, problem) in zip(files, parallel_map(_file_pairs, files), strict=True):
         if problem:
